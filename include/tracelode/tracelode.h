@@ -1,0 +1,155 @@
+/* tracelode: read and analyse performance traces.
+ *
+ * Make a query, give it paths and options, run it, and read the result's tables and notices.
+ * Commands and options have the names and the syntax of the command line.
+ *
+ * The library never prints or exits. A call that can fail returns false or NULL and fills a tl_error.
+ * One thread at a time may use an object; separate objects are independent. */
+#ifndef TRACELODE_H
+#define TRACELODE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TL_API __attribute__((visibility("default")))
+
+TL_API const char *tl_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum {
+    TL_OK,
+    TL_ERROR_USAGE,   /* a wrong command, option or expression */
+    TL_ERROR_INPUT,   /* a path holds nothing readable */
+    TL_ERROR_DAMAGED, /* damage or loss, under the option "strict" */
+    TL_ERROR_LIMIT,   /* the input passes a stated limit */
+    TL_ERROR_SYSTEM,  /* the operating system refused something, such as a temporary file */
+    TL_ERROR_MEMORY,
+    TL_ERROR_CANCELLED, /* a callback asked to stop */
+} tl_status;
+
+typedef struct {
+    tl_status status;
+    char message[1020]; /* may span lines, and may quote bytes from the input */
+} tl_error;
+
+/* ---- Commands: constant descriptions, for help texts and bindings ---- */
+
+typedef struct {
+    const char *name;
+    const char *value; /* what stands for the value in help, or NULL for a switch */
+    const char *help;
+} tl_option;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *description;
+    const char *examples;     /* one command a line */
+    const tl_option *options; /* its own, beside the common ones; ends at a NULL name */
+    unsigned screen_rows;     /* a row limit that suits a person; 0 for none */
+} tl_command;
+
+/* NULL past the last one. */
+TL_API const tl_command *tl_command_at(size_t index);
+TL_API const tl_command *tl_command_find(const char *name, tl_error *error);
+/* The options that every command takes; ends at a NULL name. */
+TL_API const tl_option *tl_common_options(void);
+/* The candidate that `word` most likely misspells, or NULL. */
+TL_API const char *tl_closest_word(const char *word, const char *const *candidates, size_t count);
+
+/* ---- Queries ---- */
+
+typedef struct tl_query tl_query;
+typedef struct tl_result tl_result;
+
+/* Called now and then on the thread that runs the query. `total_bytes` is 0 when unknown, and
+ * `done_bytes` starts again for a second pass. Return false to cancel. */
+typedef bool (*tl_progress_fn)(void *context, uint64_t done_bytes, uint64_t total_bytes);
+
+TL_API tl_query *tl_query_new(const char *command, tl_error *error);
+TL_API void tl_query_free(tl_query *query);
+/* A file, a folder, an archive, or "-" for standard input. */
+TL_API bool tl_query_add_path(tl_query *query, const char *path, tl_error *error);
+/* `option` has no leading dashes; `value` is NULL for a switch. Values are checked by tl_query_run. */
+TL_API bool tl_query_set(tl_query *query, const char *option, const char *value, tl_error *error);
+TL_API void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context);
+/* The result does not depend on the query, which may be freed or run again. */
+TL_API tl_result *tl_query_run(const tl_query *query, tl_error *error);
+
+/* ---- Tables ---- */
+
+typedef enum { TL_NULL, TL_BOOL, TL_INT, TL_UINT, TL_REAL, TL_TEXT, TL_JSON } tl_type;
+
+/* TL_UINT holds only what TL_INT cannot. TL_TEXT keeps the trace's bytes: it has no terminator and may
+ * be invalid UTF-8. TL_JSON is the valid text of an object or an array. */
+typedef struct {
+    tl_type type;
+    uint32_t length; /* of text, in bytes */
+    union {
+        int64_t i; /* also 0 or 1 for TL_BOOL */
+        uint64_t u;
+        double real;
+        const char *text;
+    };
+} tl_value;
+
+typedef struct tl_table tl_table;
+
+TL_API const char *tl_table_name(const tl_table *table);
+TL_API const char *tl_table_title(const tl_table *table);
+TL_API size_t tl_table_column_count(const tl_table *table);
+TL_API const char *tl_table_column_name(const tl_table *table, size_t column);
+/* "ns", "us", "s", "percent", or NULL. */
+TL_API const char *tl_table_column_unit(const tl_table *table, size_t column);
+TL_API size_t tl_table_row_count(const tl_table *table);
+/* One value for each column. */
+TL_API const tl_value *tl_table_row(const tl_table *table, size_t row);
+/* True when these rows belong to the table before: long listings come in pages. */
+TL_API bool tl_table_continues(const tl_table *table);
+/* False unless the option "refresh" made the table. The end is exclusive. */
+TL_API bool tl_table_window(const tl_table *table, int64_t *begin_ns, int64_t *end_ns);
+
+/* ---- Results ---- */
+
+typedef struct {
+    const char *kind; /* "truncated", "damaged", "repaired", "lost", "skipped", "empty", ... */
+    const char *path; /* NULL when it concerns the whole answer */
+    int64_t offset;   /* of the first case, in uncompressed bytes; -1 when there is none */
+    uint64_t count;
+    const char *message;
+} tl_notice;
+
+/* Sets *table to the next table or page, valid until the next call, or to NULL after the last. */
+TL_API bool tl_result_next(tl_result *result, const tl_table **table, tl_error *error);
+/* NULL past the last one. The list is complete once the last table has been read. */
+TL_API const tl_notice *tl_result_notice(const tl_result *result, size_t index);
+TL_API void tl_result_free(tl_result *result);
+
+/* ---- Output ---- */
+
+/* Return false to stop, which fails the write with TL_ERROR_CANCELLED. */
+typedef bool (*tl_write_fn)(void *context, const char *bytes, size_t length);
+
+enum {
+    TL_STYLE_BARS = 1,
+    TL_STYLE_COLOUR = 2,
+};
+
+/* The output formats' names; NULL past the last one. */
+TL_API const char *tl_output_format_at(size_t index);
+/* Writes the result's remaining tables. `style` and `width` (0 for unlimited) shape "table" alone. */
+TL_API bool tl_result_write(tl_result *result, const char *format, unsigned style, unsigned width,
+                            tl_write_fn write, void *context, tl_error *error);
+/* Writes text so that a terminal shows it and does not obey it. Line breaks are kept if asked. */
+TL_API bool tl_write_printable(const char *text, bool keep_lines, tl_write_fn write, void *context);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,225 @@
+#include "analyses/analysis.h"
+#include "query/sorter.h"
+
+#include <stdlib.h>
+
+enum { TS, DUR, KIND, NAME, CAT, PID, TID, CPU, HOST, FILE_NAME, ARGS, COLUMNS };
+enum { PAGE_ROWS = 1024, PAGE_BYTES = 1 << 20 };
+
+static const tl_column columns[COLUMNS] = {
+    {"ts_ns", TL_ROLE_TIME_NS, 0},
+    {"dur_ns", TL_ROLE_NS, 0},
+    {"kind", TL_ROLE_LABEL, 0},
+    {"name", TL_ROLE_LABEL, 0},
+    {"cat", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
+    {"pid", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
+    {"tid", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
+    {"cpu", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
+    {"host", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
+    {"file", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
+    {"args", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
+};
+
+typedef struct {
+    int64_t ts, dur, pid, tid, cpu;
+    uint64_t source_order, position;
+    tl_string_id name, cat, host, file;
+    uint32_t args_length, kind;
+    char args[];
+} listed_event;
+
+typedef struct {
+    const tl_run *run;
+    tl_ordering ordering;
+    tl_sort_order order;
+    tl_sorter *sorter;
+    bool has_started;
+    const listed_event *next; /* read, and not yet listed */
+    uint64_t next_window;
+    size_t listed; /* in this window */
+    tl_table *page;
+    uint64_t page_window;
+} listing;
+
+typedef struct {
+    const listing *listing;
+    tl_sorter *sorter;
+} state;
+
+static tl_value cell_of(const tl_pool *pool, const listed_event *event, size_t column) {
+    switch (column) {
+    case TS: return tl_int(event->ts);
+    case DUR: return tl_int_or_null(event->dur);
+    case KIND: return tl_text(tl_slice_of(tl_kind_names[event->kind]));
+    case NAME: return tl_pooled(pool, event->name);
+    case CAT: return tl_pooled(pool, event->cat);
+    case PID: return tl_track_value(pool, event->pid);
+    case TID: return tl_track_value(pool, event->tid);
+    case CPU: return tl_int_or_null(event->cpu);
+    case HOST: return tl_pooled(pool, event->host);
+    case FILE_NAME: return tl_pooled(pool, event->file);
+    default: return tl_json((tl_slice){event->args, event->args_length});
+    }
+}
+
+static int compare_events(const void *left, const void *right, const void *context) {
+    const listing *l = context;
+    const listed_event *a = left;
+    const listed_event *b = right;
+    size_t column = l->ordering.column;
+    int order =
+        tl_ordering_compare(l->ordering, cell_of(l->run->pool, a, column), cell_of(l->run->pool, b, column));
+    order = order ? order : TL_ORDER(a->ts, b->ts);
+    order = order ? order : TL_ORDER(a->source_order, b->source_order);
+    return order ? order : TL_ORDER(a->position, b->position);
+}
+
+/* Times sort by the key alone. Other columns leave it to compare_events. */
+static tl_sort_key key_of(const listing *l, const tl_batch *batch, size_t row) {
+    tl_sort_key key = {batch->window ? batch->window[row] : 0, 0};
+    if (l->ordering.column != TS && l->ordering.column != DUR)
+        return key;
+    int64_t time = l->ordering.column == TS ? batch->ts[row] : batch->dur[row];
+    uint64_t rising = (uint64_t)time - (uint64_t)INT64_MIN;
+    key.minor = time == TL_NONE ? UINT64_MAX : l->ordering.descending ? ~rising : rising;
+    return key;
+}
+
+static void free_state(void *self) {
+    tl_sorter_free(((state *)self)->sorter);
+    free(self);
+}
+
+static void *make_state(const void *context) {
+    state *s = malloc(sizeof *s);
+    if (!s)
+        return NULL;
+    s->listing = context;
+    s->sorter = tl_sorter_new(&s->listing->order);
+    if (s->sorter)
+        return s;
+    free_state(s);
+    return NULL;
+}
+
+static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
+    state *s = self;
+    for (size_t row = 0; row < batch->count; row++) {
+        tl_sort_key key = key_of(s->listing, batch, row);
+        if (!tl_sorter_wants(s->sorter, key))
+            continue;
+        tl_slice args = batch->args[row];
+        listed_event *event = tl_sorter_add(s->sorter, key, sizeof *event + args.length, error);
+        if (!event)
+            return false;
+        *event = (listed_event){
+            batch->ts[row],       batch->dur[row],       batch->pid[row],  batch->tid[row], batch->cpu[row],
+            batch->source->order, batch->position[row],  batch->name[row], batch->cat[row], batch->host[row],
+            batch->file[row],     (uint32_t)args.length, batch->kind[row]};
+        memcpy(event->args, args.data, args.length);
+    }
+    return true;
+}
+
+static bool merge_states(void *into, void *from, tl_error *error) {
+    return tl_sorter_join(((state *)into)->sorter, ((state *)from)->sorter, error);
+}
+
+/* Moves to the next event that the limit lets through. */
+static bool advance(listing *l, tl_error *error) {
+    size_t limit = l->run->limit;
+    for (bool is_full = limit && l->listed == limit;;) {
+        const void *record = NULL;
+        tl_sort_key key = {l->next_window, 0};
+        if (!(is_full && !l->run->window_ns) && !tl_sorter_next(l->sorter, &record, &key, error))
+            return false;
+        l->next = record;
+        if (key.major != l->next_window)
+            l->listed = 0;
+        l->next_window = key.major;
+        if (!record || !is_full || !l->listed)
+            return true;
+    }
+}
+
+static bool start_page(listing *l, tl_error *error) {
+    if (l->page && l->page_window == l->next_window) {
+        tl_table_clear(l->page);
+        l->page->continues = true;
+        return true;
+    }
+    tl_table_free(l->page);
+    l->page_window = l->next_window;
+    l->page = tl_run_table(l->run, "events", "Events", columns, COLUMNS, l->page_window);
+    if (l->page)
+        l->page->layout = TL_LAYOUT_LOG;
+    return l->page || tl_out_of_memory(error);
+}
+
+static bool next_page(void *self, const tl_table **page, tl_error *error) {
+    listing *l = self;
+    *page = NULL;
+    if (l->has_started && !l->next)
+        return true;
+    if ((!l->has_started && !advance(l, error)) || !start_page(l, error))
+        return false;
+    l->has_started = true;
+    for (size_t bytes = 0; l->next && l->next_window == l->page_window && l->page->row_count < PAGE_ROWS &&
+                           bytes < PAGE_BYTES;) {
+        tl_value *cells = tl_table_add_row(l->page);
+        tl_slice args = tl_arena_copy(&l->page->text, (tl_slice){l->next->args, l->next->args_length});
+        if (!cells || l->page->text.failed)
+            return tl_out_of_memory(error);
+        for (size_t column = 0; column < ARGS; column++)
+            cells[column] = cell_of(l->run->pool, l->next, column);
+        cells[ARGS] = tl_json(args);
+        bytes += args.length;
+        l->listed++;
+        if (!advance(l, error))
+            return false;
+    }
+    *page = l->page;
+    return true;
+}
+
+static void free_listing(void *self) {
+    listing *l = self;
+    tl_sorter_free(l->sorter);
+    tl_table_free(l->page);
+    free(l);
+}
+
+static bool answer_events(tl_run *run, tl_answer *answer, tl_error *error) {
+    listing *l = calloc(1, sizeof *l);
+    if (!l)
+        return tl_out_of_memory(error);
+    answer->pages = l;
+    answer->next_page = next_page;
+    answer->free_pages = free_listing;
+    l->run = run;
+    l->order = (tl_sort_order){compare_events, l, tl_run_sort_memory(run), run->window_ns ? 0 : run->limit};
+    tl_fold fold = {run->needs, 0, l, make_state, add_batch, merge_states, free_state};
+    fold.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_FILE |
+                          TL_NEED_POSITION | TL_NEED_ARGS | TL_NEED_CLOCK;
+    state *s = tl_run_ordering(run, columns, COLUMNS, "ts_ns", &l->ordering, error)
+                   ? tl_fold_events(run, &fold, error)
+                   : NULL;
+    if (!s)
+        return false;
+    l->sorter = s->sorter;
+    free(s);
+    return true;
+}
+
+const tl_analysis tl_events = {
+    {.name = "events",
+     .summary = "the events themselves, in time order",
+     .description =
+         "Lists events with their arguments, one a line. Sorting uses a temporary file beyond --memory.",
+     .examples = "tracelode events traces/ --limit 10\n"
+                 "tracelode events traces/ --sort dur_ns --limit 5\n"
+                 "tracelode events traces/ --where 'args.ret < 0' --format json\n"
+                 "tracelode events traces/ --begin +10ms --end +11ms\n",
+     .options = (const tl_option[]){{0}}},
+    answer_events,
+};

@@ -1,0 +1,30 @@
+#include "analyses/analysis.h"
+
+/* `top` goes first, because "sort" is for it; its tables are shown last. */
+static bool answer_overview(tl_run *run, tl_answer *answer, tl_error *error) {
+    tl_answer top = {0};
+    bool ok = tl_fold_prepare_repeats(run, error) && tl_top.answer(run, &top, error);
+    tl_notices about_top = run->notices;
+    run->notices = (tl_notices){0};
+    run->sort = NULL;
+    ok = ok && tl_stats.answer(run, answer, error);
+    tl_notices_free(&run->notices);
+    run->notices = about_top;
+    for (size_t i = 0; ok && i < top.tables.count; i++) {
+        ok = tl_answer_add(answer, top.tables.items[i], error);
+        top.tables.items[i] = NULL;
+    }
+    tl_answer_free(&top);
+    return ok;
+}
+
+const tl_analysis tl_overview = {
+    {.name = "overview",
+     .summary = "a first look; what a path alone gives",
+     .description = "Shows the tables of stats and top.",
+     .examples = "tracelode traces/\n"
+                 "tracelode overview profile.json.gz --limit 5\n",
+     .options = (const tl_option[]){{0}},
+     .screen_rows = 10},
+    answer_overview,
+};

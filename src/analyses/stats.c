@@ -1,0 +1,268 @@
+#include "analyses/windows.h"
+#include "query/outcome.h"
+#include "query/sums.h"
+
+#include <stdlib.h>
+
+static const tl_column columns[] = {
+    {"file_path", TL_ROLE_LABEL, 0},
+    {"total_events", TL_ROLE_AMOUNT, 0},
+    {"num_chunks", TL_ROLE_AMOUNT, TL_SHOW_NEVER},
+    {"num_categories", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"num_unique_names", TL_ROLE_AMOUNT, 0},
+    {"num_pid_tids", TL_ROLE_AMOUNT, 0},
+    {"min_timestamp_us", TL_ROLE_TIME_US, TL_SHOW_NEVER},
+    {"max_timestamp_us", TL_ROLE_TIME_US, TL_SHOW_NEVER},
+    {"time_span_seconds", TL_ROLE_SECONDS, 0},
+    {"duration_mean_us", TL_ROLE_US, TL_SHOW_IF_ROOM},
+    {"duration_stddev_us", TL_ROLE_US, TL_SHOW_IF_ROOM},
+    {"begin_ns", TL_ROLE_TIME_NS, TL_SHOW_IF_ROOM},
+    {"end_ns", TL_ROLE_TIME_NS, TL_SHOW_IF_ROOM},
+    {"skipped_records", TL_ROLE_AMOUNT, 0},
+    {"discarded_events", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"lost_packets", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"num_files", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"tracer", TL_ROLE_LABEL, TL_SHOW_IF_ROOM},
+};
+
+typedef enum { CATEGORIES, NAMES, THREADS, SETS } set;
+
+/* Keyed by source and window, because a source's base time may be known only after its events. */
+typedef struct {
+    const tl_source *source;
+    tl_sums durations;
+    int64_t first_ns, last_ns;
+    bool has_base;
+} part;
+
+/* One row in the making. Its key is its source's order, or 0 for all, and its window. */
+typedef struct {
+    const tl_source *source;
+    tl_sums durations;
+    tl_i128 first_ns, last_ns;
+    uint64_t distinct[SETS];
+    uint64_t files, skipped_records, discarded_events, lost_packets;
+    const char *tracer;
+} line;
+
+enum { RECENT = 256, MEMBER_WORDS = 5 };
+
+typedef struct {
+    bool per_file;
+    tl_map parts;
+    tl_map members; /* (a line's key, set, value, value) */
+    uint64_t line_key[2];
+    uint64_t recent[SETS][RECENT][2]; /* members already added to that line */
+} state;
+
+static void *make_state(const void *per_file) {
+    state *s = calloc(1, sizeof *s);
+    if (!s)
+        return NULL;
+    s->per_file = *(const bool *)per_file;
+    s->parts = tl_map_make(2, sizeof(part));
+    s->members = tl_map_make(MEMBER_WORDS, 0);
+    s->line_key[0] = UINT64_MAX;
+    return s;
+}
+
+static void free_state(void *self) {
+    state *s = self;
+    tl_map_free(&s->parts);
+    tl_map_free(&s->members);
+    free(s);
+}
+
+static bool add_member(state *s, set which, uint64_t first, uint64_t second) {
+    uint64_t *recent = s->recent[which][(first + second * 31) % RECENT];
+    /* Stored inverted, so that zeroed memory is no pair but (-1, -1), which takes the long way. */
+    if (TL_LIKELY(recent[0] == ~first && recent[1] == ~second && (recent[0] | recent[1])))
+        return true;
+    recent[0] = ~first;
+    recent[1] = ~second;
+    return tl_map_put(&s->members, (uint64_t[]){s->line_key[0], s->line_key[1], which, first, second});
+}
+
+static void merge_part(part *into, const part *from) {
+    into->first_ns = into->durations.count ? TL_MIN(into->first_ns, from->first_ns) : from->first_ns;
+    into->last_ns = into->durations.count ? TL_MAX(into->last_ns, from->last_ns) : from->last_ns;
+    into->source = from->source;
+    into->has_base = from->has_base;
+    tl_sums_merge(&into->durations, &from->durations);
+}
+
+/* Adds rows from `*row` on, for as long as they share a window. */
+static bool add_rows(state *s, const tl_batch *batch, size_t *row) {
+    uint64_t window = batch->window ? batch->window[*row] : 0;
+    uint64_t line_key[] = {s->per_file ? batch->source->order : 0, window};
+    if (memcmp(line_key, s->line_key, sizeof line_key) != 0)
+        memset(s->recent, 0, sizeof s->recent);
+    memcpy(s->line_key, line_key, sizeof line_key);
+    part added = {batch->source, {0}, INT64_MAX, INT64_MIN, batch->columns & TL_NEED_CLOCK};
+    size_t at = *row;
+    for (; at < batch->count && (!batch->window || batch->window[at] == window); at++) {
+        int64_t dur = batch->kind[at] == TL_SPAN ? TL_MAX(batch->dur[at], 0) : 0;
+        tl_sums_add(&added.durations, dur);
+        added.first_ns = TL_MIN(added.first_ns, batch->ts[at]);
+        added.last_ns = TL_MAX(added.last_ns, batch->ts[at] + dur);
+        if ((batch->cat[at] && !add_member(s, CATEGORIES, batch->cat[at], 0)) ||
+            (batch->name[at] && !add_member(s, NAMES, batch->name[at], 0)) ||
+            ((batch->pid[at] != TL_NONE || batch->tid[at] != TL_NONE) &&
+             !add_member(s, THREADS, (uint64_t)batch->pid[at], (uint64_t)batch->tid[at])))
+            return false;
+    }
+    *row = at;
+    part *whole = tl_map_put(&s->parts, (uint64_t[]){batch->source->order, window});
+    if (whole)
+        merge_part(whole, &added);
+    return whole;
+}
+
+static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
+    for (size_t row = 0; row < batch->count;)
+        if (!add_rows(self, batch, &row))
+            return tl_out_of_memory(error);
+    return true;
+}
+
+static bool merge_states(void *self, void *other, tl_error *error) {
+    state *into = self;
+    const state *from = other;
+    for (size_t i = 0; i < from->parts.count; i++) {
+        part *whole = tl_map_put(&into->parts, tl_map_key(&from->parts, i));
+        if (!whole)
+            return tl_out_of_memory(error);
+        merge_part(whole, tl_map_value(&from->parts, i));
+    }
+    for (size_t i = 0; i < from->members.count; i++)
+        if (!tl_map_put(&into->members, tl_map_key(&from->members, i)))
+            return tl_out_of_memory(error);
+    return true;
+}
+
+static line *add_source(const state *s, tl_map *lines, const tl_source *source, uint64_t window) {
+    line *l = tl_map_put(lines, (uint64_t[]){s->per_file ? source->order : 0, window});
+    if (!l)
+        return NULL;
+    const tl_reading *reading = &source->reading;
+    l->source = source;
+    l->files++;
+    l->skipped_records += reading->skipped_records;
+    l->discarded_events += reading->discarded_events;
+    l->lost_packets += reading->lost_packets;
+    l->tracer = !l->tracer || !strcmp(l->tracer, reading->tracer) ? reading->tracer : "several";
+    return l;
+}
+
+/* Without windows, a trace with no selected event still has its row and its losses. */
+static bool gather_lines(const tl_run *run, const state *s, tl_map *lines) {
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));)
+        if (source->reading.is_trace && (!run->window_ns || !s->parts.count) &&
+            !tl_map_find(&s->parts, (uint64_t[]){source->order, 0}) && !add_source(s, lines, source, 0))
+            return false;
+    for (size_t i = 0; i < s->parts.count; i++) {
+        const part *p = tl_map_value(&s->parts, i);
+        line *l = add_source(s, lines, p->source, tl_map_key(&s->parts, i)[1]);
+        if (!l)
+            return false;
+        tl_i128 base = p->has_base ? 0 : p->source->facts.base_ns;
+        l->first_ns = l->durations.count ? TL_MIN(l->first_ns, p->first_ns + base) : p->first_ns + base;
+        l->last_ns = l->durations.count ? TL_MAX(l->last_ns, p->last_ns + base) : p->last_ns + base;
+        tl_sums_merge(&l->durations, &p->durations);
+    }
+    for (size_t i = 0; i < s->members.count; i++) {
+        const uint64_t *member = tl_map_key(&s->members, i);
+        ((line *)tl_map_find(lines, member))->distinct[member[2]]++;
+    }
+    return true;
+}
+
+static tl_value given_paths(const tl_run *run, tl_table *table) {
+    size_t count = run->settings->paths.count;
+    tl_buffer text = {0};
+    tl_buffer_add_string(&text, run->settings->paths.items[0]);
+    if (count > 1)
+        tl_buffer_printf(&text, " and %zu more", count - 1);
+    tl_value paths = tl_text(tl_arena_copy(&table->text, tl_buffer_slice(&text)));
+    table->text.failed |= text.failed;
+    tl_buffer_free(&text);
+    return paths;
+}
+
+static tl_value whole_microseconds(tl_i128 ns) {
+    return tl_wide(ns / 1000 - (ns % 1000 < 0));
+}
+
+/* Skipped records have no time, so no window can claim them. */
+static bool add_line(const tl_run *run, const line *l, bool per_file, tl_table *table) {
+    uint64_t count = l->durations.count;
+    const tl_value values[] = {
+        per_file ? tl_text(tl_slice_of(l->source->path)) : given_paths(run, table),
+        tl_uint(count),
+        tl_int(0),
+        tl_uint(l->distinct[CATEGORIES]),
+        tl_uint(l->distinct[NAMES]),
+        tl_uint(l->distinct[THREADS]),
+        count ? whole_microseconds(l->first_ns) : tl_null(),
+        count ? whole_microseconds(l->last_ns) : tl_null(),
+        tl_real((double)(l->last_ns - l->first_ns) / 1e9),
+        tl_real(count ? (double)((long double)l->durations.sum / 1000 / (long double)count) : 0),
+        tl_real(count > 1 ? tl_sums_deviation(&l->durations) / 1000 : 0),
+        count ? tl_wide(l->first_ns) : tl_null(),
+        count ? tl_wide(l->last_ns) : tl_null(),
+        run->window_ns ? tl_null() : tl_uint(l->skipped_records),
+        run->window_ns ? tl_null() : tl_uint(l->discarded_events),
+        run->window_ns ? tl_null() : tl_uint(l->lost_packets),
+        tl_uint(l->files),
+        tl_text(tl_slice_of(l->tracer)),
+    };
+    _Static_assert(TL_COUNT(values) == TL_COUNT(columns), "a value for each column");
+    tl_value *cells = tl_table_add_row(table);
+    if (cells)
+        memcpy(cells, values, sizeof values);
+    table->layout = TL_LAYOUT_CARD;
+    return cells && !table->text.failed;
+}
+
+static bool answer_stats(tl_run *run, tl_answer *answer, tl_error *error) {
+    bool per_file = tl_setting_text(run->settings, "per-file");
+    tl_ordering ordering;
+    tl_fold fold = {run->needs, 0, &per_file, make_state, add_batch, merge_states, free_state};
+    fold.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD;
+    state *s = tl_run_ordering(run, columns, TL_COUNT(columns), "file_path", &ordering, error)
+                   ? tl_fold_events(run, &fold, error)
+                   : NULL;
+    if (!s)
+        return false;
+    tl_map lines = tl_map_make(2, sizeof(line));
+    tl_window_tables tables = tl_window_tables_make(answer);
+    bool ok = gather_lines(run, s, &lines);
+    for (size_t i = 0; ok && i < lines.count; i++) {
+        uint64_t window = tl_map_key(&lines, i)[1];
+        tl_table *table = tl_window_table(&tables, window);
+        if (!table)
+            table = tl_window_tables_add(
+                &tables, window,
+                tl_run_table(run, "stats", "Statistics", columns, TL_COUNT(columns), window));
+        ok = table && add_line(run, tl_map_value(&lines, i), per_file, table);
+    }
+    tl_window_tables_finish(&tables, &ordering, 1, run->limit);
+    tl_map_free(&lines);
+    free_state(s);
+    return ok || tl_out_of_memory(error);
+}
+
+const tl_analysis tl_stats = {
+    {.name = "stats",
+     .summary = "how many events, over what time, and how much was lost",
+     .description =
+         "Counts events, names, categories and threads, and gives the time range. Metadata is no event;\n"
+         "a begin and its end are one.",
+     .examples = "tracelode stats traces/\n"
+                 "tracelode stats traces/ --per-file --sort total_events\n"
+                 "tracelode stats traces/ --refresh 10ms --format csv\n",
+     .options = (const tl_option[]){{"per-file", NULL, "a row for each file"}, {0}},
+     .screen_rows = 50},
+    answer_stats,
+};

@@ -1,0 +1,247 @@
+#include "analyses/windows.h"
+#include "query/grouping.h"
+#include "query/summary.h"
+
+#include <stdlib.h>
+
+/* An aggregate gives an argument F as F_sum, F_min and F_max, or as F if it never varied. */
+enum { PLAIN, SUM, MIN, MAX, FORMS };
+enum { RECENT_GROUPS = 1024 };
+
+typedef struct {
+    const tl_run *run;
+    tl_grouping grouping;
+    tl_field value[FORMS];
+    tl_column columns[TL_MAX_KEYS + 1 + TL_SUMMARY_COLUMNS];
+    size_t column_count;
+    tl_ordering orderings[3];
+} question;
+
+typedef struct {
+    uint64_t count;
+    tl_summary summary;
+} group;
+
+typedef struct {
+    const question *question;
+    tl_map groups;
+    tl_string_cache *strings;
+    struct {
+        tl_string_id key;
+        group *group;
+    } recent[RECENT_GROUPS]; /* when the key is one string */
+} state;
+
+static void free_state(void *self) {
+    state *s = self;
+    for (size_t i = 0; i < s->groups.count; i++)
+        tl_summary_free(&((group *)tl_map_value(&s->groups, i))->summary);
+    tl_map_free(&s->groups);
+    free(s->strings);
+    free(s);
+}
+
+static void *make_state(const void *context) {
+    const question *q = context;
+    state *s = calloc(1, sizeof *s);
+    if (!s)
+        return NULL;
+    s->question = q;
+    s->groups = tl_map_make(q->grouping.words, sizeof(group));
+    s->strings = tl_string_cache_new(q->run->pool);
+    if (s->strings)
+        return s;
+    free_state(s);
+    return NULL;
+}
+
+static group *find_group(state *s, const tl_batch *batch, size_t row) {
+    uint64_t key[TL_MAX_KEY_WORDS];
+    tl_grouping_key(&s->question->grouping, batch, row, s->strings, key);
+    size_t capacity = s->groups.capacity;
+    group *found = tl_map_put(&s->groups, key);
+    if (s->groups.capacity != capacity)
+        memset(s->recent, 0, sizeof s->recent);
+    return found;
+}
+
+static bool add_duration(group *g, const tl_batch *batch, size_t row) {
+    int64_t dur = batch->dur[row];
+    if (TL_LIKELY(batch->kind[row] != TL_AGGREGATE)) {
+        g->count++;
+        return dur == TL_NONE || tl_summary_add(&g->summary, dur);
+    }
+    tl_calls calls = batch->calls[row];
+    g->count += calls.count;
+    return dur == TL_NONE ||
+           tl_summary_add_lump(&g->summary, calls.count, tl_int(dur), tl_int_or_null(calls.shortest),
+                               tl_int_or_null(calls.longest));
+}
+
+static bool add_durations(state *s, const tl_batch *batch) {
+    const tl_grouping *grouping = &s->question->grouping;
+    const tl_string_id *keys = grouping->words == 1 ? tl_field_strings(grouping->fields[0], batch) : NULL;
+    for (size_t row = 0; row < batch->count; row++) {
+        size_t slot = keys ? keys[row] % RECENT_GROUPS : 0;
+        group *g = keys && s->recent[slot].key == keys[row] ? s->recent[slot].group : NULL;
+        if (!g) {
+            g = s->recent[slot].group = find_group(s, batch, row);
+            s->recent[slot].key = keys ? keys[row] : 0;
+        }
+        if (!g || !add_duration(g, batch, row))
+            return false;
+    }
+    return true;
+}
+
+/* Events without the value are left out. */
+static bool add_value(state *s, const tl_batch *batch, size_t row) {
+    const tl_field *fields = s->question->value;
+    tl_value forms[FORMS] = {tl_value_as_number(tl_field_value(fields[PLAIN], batch, row))};
+    uint64_t calls = batch->kind[row] == TL_AGGREGATE ? batch->calls[row].count : 0;
+    for (size_t form = SUM; calls && form < FORMS && fields[PLAIN].id == TL_FIELD_ARG; form++)
+        forms[form] = tl_value_as_number(tl_field_value(fields[form], batch, row));
+    if (!forms[PLAIN].type && !forms[SUM].type)
+        return true;
+    group *g = find_group(s, batch, row);
+    if (!g)
+        return false;
+    g->count += TL_MAX(calls, 1);
+    if (!calls)
+        return tl_summary_add_value(&g->summary, forms[PLAIN]);
+    if (!forms[SUM].type) {
+        forms[MIN] = forms[MAX] = forms[PLAIN];
+        forms[SUM] = forms[PLAIN].type == TL_INT ? tl_wide((tl_i128)forms[PLAIN].i * calls)
+                                                 : tl_real((double)(tl_value_real(forms[PLAIN]) * calls));
+    }
+    return !forms[SUM].type || tl_summary_add_lump(&g->summary, calls, forms[SUM], forms[MIN], forms[MAX]);
+}
+
+static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
+    state *s = self;
+    if (s->question->value[PLAIN].id == TL_FIELD_DUR)
+        return add_durations(s, batch) || tl_out_of_memory(error);
+    for (size_t row = 0; row < batch->count; row++)
+        if (!add_value(s, batch, row))
+            return tl_out_of_memory(error);
+    return true;
+}
+
+static bool merge_states(void *into, void *from, tl_error *error) {
+    tl_map *groups = &((state *)from)->groups;
+    for (size_t i = 0; i < groups->count; i++) {
+        group *other = tl_map_value(groups, i);
+        group *g = tl_map_put(&((state *)into)->groups, tl_map_key(groups, i));
+        if (!g || !tl_summary_merge(&g->summary, &other->summary))
+            return tl_out_of_memory(error);
+        g->count += other->count;
+        tl_summary_free(&other->summary);
+    }
+    return true;
+}
+
+static bool bind_value(question *q, tl_needs *needs, tl_error *error) {
+    static const char *const suffixes[FORMS] = {"", "_sum", "_min", "_max"};
+    const char *text = tl_setting_text(q->run->settings, "value");
+    if (!tl_field_bind(tl_slice_of(text ? text : "dur"), q->run->pool, needs, &q->value[PLAIN], error))
+        return tl_fail(error, error->status, "--value: %s", error->message);
+    if (q->value[PLAIN].id != TL_FIELD_DUR && q->value[PLAIN].id != TL_FIELD_ARG)
+        return tl_fail(error, TL_ERROR_USAGE, "--value takes dur or a numeric argument, such as args.ret");
+    bool ok = true;
+    for (size_t form = SUM; ok && form < FORMS && q->value[PLAIN].id == TL_FIELD_ARG; form++) {
+        tl_buffer name = {0};
+        tl_buffer_printf(&name, "%s%s", q->value[PLAIN].label, suffixes[form]);
+        ok = name.failed ? tl_out_of_memory(error)
+                         : tl_field_bind(tl_buffer_slice(&name), q->run->pool, needs, &q->value[form], error);
+        tl_buffer_free(&name);
+    }
+    return ok;
+}
+
+static bool read_question(question *q, tl_fold *fold, tl_error *error) {
+    if (!tl_grouping_parse(q->run, &fold->needs, &q->grouping, error))
+        return false;
+    fold->checked_args = fold->needs.arg_count;
+    if (!bind_value(q, &fold->needs, error))
+        return false;
+    size_t keys = q->grouping.count;
+    tl_grouping_columns(&q->grouping, q->columns);
+    q->columns[keys] = (tl_column){"count", TL_ROLE_AMOUNT, 0};
+    memcpy(q->columns + keys + 1,
+           q->value[PLAIN].id == TL_FIELD_DUR ? tl_duration_columns : tl_amount_columns,
+           sizeof tl_duration_columns);
+    q->column_count = keys + 1 + TL_SUMMARY_COLUMNS;
+    q->orderings[1] = (tl_ordering){keys + 1, true};
+    q->orderings[2] = (tl_ordering){keys, true};
+    return tl_run_ordering(q->run, q->columns, q->column_count, q->columns[keys + 1].name, &q->orderings[0],
+                           error);
+}
+
+static tl_table *new_table(const question *q, uint64_t window) {
+    const char *title = q->value[PLAIN].id == TL_FIELD_DUR ? "Durations" : q->value[PLAIN].label;
+    return tl_run_table(q->run, "top", title, q->columns, q->column_count, window);
+}
+
+static bool add_tables(tl_run *run, state *s, tl_answer *answer, tl_error *error) {
+    const question *q = s->question;
+    tl_window_tables tables = tl_window_tables_make(answer);
+    uint64_t lumpy = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < s->groups.count; i++) {
+        const uint64_t *key = tl_map_key(&s->groups, i);
+        group *g = tl_map_value(&s->groups, i);
+        uint64_t window = tl_grouping_window(&q->grouping, key);
+        tl_table *table = tl_window_table(&tables, window);
+        if (!table)
+            table = tl_window_tables_add(&tables, window, new_table(q, window));
+        tl_value *cells = table ? tl_table_add_row(table) : NULL;
+        ok = cells;
+        if (!ok)
+            break;
+        tl_grouping_cells(&q->grouping, run->pool, key, cells);
+        cells[q->grouping.count] = tl_uint(g->count);
+        tl_summary_fill(&g->summary, cells + q->grouping.count + 1);
+        lumpy += tl_summary_has_lumps(&g->summary);
+        /* With a limit, rows that cannot make it go early. */
+        if (run->limit && table->row_count / 2 > TL_MAX(run->limit, 1024))
+            tl_table_arrange(table, q->orderings, TL_COUNT(q->orderings), run->limit);
+    }
+    if (ok && !s->groups.count)
+        ok = tl_window_tables_add(&tables, 0, new_table(q, 0));
+    tl_window_tables_finish(&tables, q->orderings, TL_COUNT(q->orderings), run->limit);
+    tl_notices_add(&run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, lumpy,
+                   "a row includes aggregate records, which keep no deviation or percentiles");
+    tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET,
+                   !s->groups.count && q->value[PLAIN].id == TL_FIELD_ARG,
+                   "no selected event has a number for --value");
+    return ok || tl_out_of_memory(error);
+}
+
+static bool answer_top(tl_run *run, tl_answer *answer, tl_error *error) {
+    question q = {.run = run};
+    tl_fold fold = {run->needs, 0, &q, make_state, add_batch, merge_states, free_state};
+    state *s = read_question(&q, &fold, error) ? tl_fold_events(run, &fold, error) : NULL;
+    if (!s)
+        return false;
+    bool ok = add_tables(run, s, answer, error);
+    free_state(s);
+    return ok;
+}
+
+const tl_analysis tl_top = {
+    {.name = "top",
+     .summary = "where the time goes: count, total and percentiles by name or any field",
+     .description =
+         "Groups events, and sums up their durations or a numeric argument. An event with no duration is\n"
+         "counted and adds no time. Percentiles are within 1%.",
+     .examples = "tracelode top traces/\n"
+                 "tracelode top traces/ --by file --where 'cat == \"POSIX\"'\n"
+                 "tracelode top traces/ --by rank,name --sort p99_ns --limit 5\n"
+                 "tracelode top traces/ --value args.ret --where 'name =* \"*read*\"'\n",
+     .options =
+         (const tl_option[]){{"by", "FIELD,...", "what to group by (default: name)"},
+                             {"value", "FIELD", "dur (the default), or a numeric argument such as args.ret"},
+                             {0}},
+     .screen_rows = 20},
+    answer_top,
+};

@@ -1,0 +1,183 @@
+#include "base/pool.h"
+
+#include "base/arena.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { SHARDS = 16, PAGE_STRINGS = 1 << 13, PAGES = 1 << 15 };
+
+typedef struct {
+    uint32_t hash;
+    tl_string_id id;
+} pool_slot;
+
+typedef struct {
+    pthread_mutex_t lock;
+    pool_slot *slots;
+    size_t count, capacity;
+    tl_arena text;
+} pool_shard;
+
+struct tl_pool {
+    pool_shard shards[SHARDS];
+    atomic_uint last_id;
+    atomic_bool failed;
+    _Atomic(tl_slice *) pages[PAGES]; /* pages never move, so reading a string takes no lock */
+};
+
+tl_pool *tl_pool_new(void) {
+    tl_pool *pool = calloc(1, sizeof *pool);
+    for (size_t i = 0; pool && i < SHARDS; i++)
+        pthread_mutex_init(&pool->shards[i].lock, NULL);
+    return pool;
+}
+
+void tl_pool_free(tl_pool *pool) {
+    if (!pool)
+        return;
+    for (size_t i = 0; i < SHARDS; i++) {
+        pthread_mutex_destroy(&pool->shards[i].lock);
+        free(pool->shards[i].slots);
+        tl_arena_free(&pool->shards[i].text);
+    }
+    for (size_t i = 0; i < PAGES && i <= pool->last_id / PAGE_STRINGS; i++)
+        free(pool->pages[i]);
+    free(pool);
+}
+
+bool tl_pool_failed(const tl_pool *pool) {
+    return pool->failed;
+}
+
+tl_slice tl_pool_text(const tl_pool *pool, tl_string_id id) {
+    static const char nothing[TL_PADDING];
+    if (!id)
+        return (tl_slice){nothing, 0};
+    const tl_slice *page = pool->pages[id / PAGE_STRINGS];
+    return page[id % PAGE_STRINGS];
+}
+
+static bool grow_shard(pool_shard *shard) {
+    size_t capacity = shard->capacity ? shard->capacity * 2 : 64;
+    pool_slot *slots = calloc(capacity, sizeof *slots);
+    if (!slots)
+        return false;
+    for (size_t i = 0; i < shard->capacity; i++) {
+        if (!shard->slots[i].id)
+            continue;
+        size_t at = shard->slots[i].hash & (capacity - 1);
+        while (slots[at].id)
+            at = (at + 1) & (capacity - 1);
+        slots[at] = shard->slots[i];
+    }
+    free(shard->slots);
+    shard->slots = slots;
+    shard->capacity = capacity;
+    return true;
+}
+
+static tl_string_id store(tl_pool *pool, pool_shard *shard, tl_slice text) {
+    tl_string_id id = ++pool->last_id;
+    tl_slice copy = tl_arena_copy(&shard->text, text);
+    if (id / PAGE_STRINGS >= PAGES || shard->text.failed)
+        return 0;
+    _Atomic(tl_slice *) *home = &pool->pages[id / PAGE_STRINGS];
+    tl_slice *page = *home;
+    if (!page) {
+        tl_slice *fresh = malloc(PAGE_STRINGS * sizeof *fresh);
+        if (!fresh)
+            return 0;
+        if (atomic_compare_exchange_strong(home, &page, fresh))
+            page = fresh;
+        else
+            free(fresh);
+    }
+    page[id % PAGE_STRINGS] = copy;
+    shard->count++;
+    return id;
+}
+
+static tl_string_id intern_locked(tl_pool *pool, pool_shard *shard, tl_slice text, uint32_t hash) {
+    if (shard->count * 3 >= shard->capacity * 2 && !grow_shard(shard))
+        return 0;
+    size_t at = hash & (shard->capacity - 1);
+    for (; shard->slots[at].id; at = (at + 1) & (shard->capacity - 1))
+        if (shard->slots[at].hash == hash && tl_slice_equal(tl_pool_text(pool, shard->slots[at].id), text))
+            return shard->slots[at].id;
+    shard->slots[at] = (pool_slot){hash, store(pool, shard, text)};
+    return shard->slots[at].id;
+}
+
+tl_string_id tl_pool_intern(tl_pool *pool, tl_slice text) {
+    uint64_t hash = tl_hash_slice(text);
+    pool_shard *shard = &pool->shards[(hash >> 32) % SHARDS];
+    pthread_mutex_lock(&shard->lock);
+    tl_string_id id = intern_locked(pool, shard, text, (uint32_t)hash);
+    pthread_mutex_unlock(&shard->lock);
+    if (!id)
+        pool->failed = true;
+    return id;
+}
+
+#define LOW_BYTES(count) ((UINT64_C(1) << 8 * (count)) - 1)
+const uint64_t tl_prefix_masks[TL_CACHE_INLINE + 1][2] = {
+    {0, 0},
+    {LOW_BYTES(1), 0},
+    {LOW_BYTES(2), 0},
+    {LOW_BYTES(3), 0},
+    {LOW_BYTES(4), 0},
+    {LOW_BYTES(5), 0},
+    {LOW_BYTES(6), 0},
+    {LOW_BYTES(7), 0},
+    {UINT64_MAX, 0},
+    {UINT64_MAX, LOW_BYTES(1)},
+    {UINT64_MAX, LOW_BYTES(2)},
+    {UINT64_MAX, LOW_BYTES(3)},
+    {UINT64_MAX, LOW_BYTES(4)},
+    {UINT64_MAX, LOW_BYTES(5)},
+    {UINT64_MAX, LOW_BYTES(6)},
+    {UINT64_MAX, LOW_BYTES(7)},
+    {UINT64_MAX, UINT64_MAX},
+};
+
+tl_string_cache *tl_string_cache_new(tl_pool *pool) {
+    tl_string_cache *cache = calloc(1, sizeof *cache);
+    if (cache)
+        cache->pool = pool;
+    return cache;
+}
+
+/* Two independent chains of whole words: kernel names run to hundreds of bytes. */
+static uint64_t hash_long(tl_slice text) {
+    const char *last = text.data + text.length - 16;
+    uint64_t even = tl_load64(last);
+    uint64_t odd = tl_load64(last + 8);
+    for (const char *at = text.data; at < last; at += 16) {
+        even = (even >> 29 | even << 35) * 0x9E3779B97F4A7C15U + tl_load64(at);
+        odd = (odd >> 29 | odd << 35) * 0xC2B2AE3D27D4EB4FU + tl_load64(at + 8);
+    }
+    return tl_hash_mix(even * 0x9E3779B97F4A7C15U, odd);
+}
+
+tl_string_id tl_intern_probing(tl_string_cache *cache, tl_slice text) {
+    bool is_short = text.length <= TL_CACHE_INLINE;
+    uint64_t first = is_short ? tl_load64(text.data) & tl_prefix_masks[text.length][0] : hash_long(text);
+    uint64_t second = is_short ? tl_load64(text.data + 8) & tl_prefix_masks[text.length][1] : 0;
+    if (cache->count >= TL_COUNT(cache->slots) * 3 / 4) {
+        memset(cache->slots, 0, sizeof cache->slots);
+        cache->count = 0;
+    }
+    size_t at = tl_cache_slot(first, second);
+    for (; cache->slots[at].id; at = (at + 1) % TL_COUNT(cache->slots)) {
+        const tl_cached_string *slot = &cache->slots[at];
+        if (slot->words[0] == first && slot->length == text.length &&
+            (is_short ? slot->words[1] == second : tl_slice_equal(tl_pool_text(cache->pool, slot->id), text)))
+            return slot->id;
+    }
+    tl_string_id id = tl_pool_intern(cache->pool, text);
+    cache->slots[at] = (tl_cached_string){{first, second}, (uint32_t)text.length, id};
+    cache->count++;
+    return id;
+}

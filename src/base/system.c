@@ -1,0 +1,98 @@
+#include "base/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+bool tl_cpu_has_avx2(void) {
+#ifdef TL_HAVE_AVX2
+    const char *forced = getenv("TRACELODE_CPU");
+    if (forced && !strcmp(forced, "portable"))
+        return false;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+           __builtin_cpu_supports("pclmul");
+#else
+    return false;
+#endif
+}
+
+/* A container's share of the processors, rounded up; 0 if it has no quota. */
+static size_t cpu_quota(void) {
+    char text[64] = "";
+    int file = open("/sys/fs/cgroup/cpu.max", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    tl_read_at(file, text, sizeof text - 1, 0);
+    close(file);
+    char *rest;
+    size_t quota = strtoul(text, &rest, 10);
+    size_t period = strtoul(rest, NULL, 10);
+    return period ? (quota + period - 1) / period : 0;
+}
+
+size_t tl_cpu_count(void) {
+    cpu_set_t allowed;
+    long online =
+        sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&allowed);
+    size_t count = online > 0 ? (size_t)online : 1;
+    size_t quota = cpu_quota();
+    return quota ? TL_MIN(count, quota) : count;
+}
+
+int64_t tl_monotonic_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static bool temporary_failure(tl_error *error) {
+    return tl_fail(error, TL_ERROR_SYSTEM, "cannot write a temporary file in %s: %s (TMPDIR sets the folder)",
+                   temporary_folder(), strerror(errno));
+}
+
+int tl_temporary_file(tl_error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/tracelode-XXXXXX", temporary_folder());
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file < 0)
+        temporary_failure(error);
+    else
+        unlink(path);
+    return file;
+}
+
+bool tl_temporary_write(int file, tl_slice bytes, tl_error *error) {
+    while (bytes.length) {
+        ssize_t written = write(file, bytes.data, bytes.length);
+        if (written < 0 && errno != EINTR)
+            return temporary_failure(error);
+        if (written > 0)
+            bytes = tl_slice_from(bytes, (size_t)written);
+    }
+    return true;
+}
+
+size_t tl_read_at(int file, void *out, size_t length, uint64_t offset) {
+    size_t done = 0;
+    while (done < length) {
+        ssize_t count = pread(file, (char *)out + done, length - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR)
+            return done;
+        if (!count)
+            break;
+        if (count > 0)
+            done += (size_t)count;
+    }
+    errno = 0;
+    return done;
+}

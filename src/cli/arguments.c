@@ -1,0 +1,171 @@
+#include "cli/cli.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_NAMES = 256 };
+
+const tl_option cli_options[] = {
+    {"format", "NAME", "table (the default), csv, json or markdown"},
+    {"no-progress", NULL, "no progress bar"},
+    {"help", NULL, "this text"},
+    {"version", NULL, "the version"},
+    {0},
+};
+
+/* A word of the command line: an option with its value, or else a plain word in `value`. */
+typedef struct {
+    const char *option, *value;
+} argument;
+
+__attribute__((format(printf, 2, 3))) static bool misuse(tl_error *error, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    vsnprintf(error->message, sizeof error->message, format, values);
+    va_end(values);
+    error->status = TL_ERROR_USAGE;
+    return false;
+}
+
+static bool unknown(tl_error *error, const char *what, const char *dashes, const char *word,
+                    const char *const *names, size_t count) {
+    const char *closest = tl_closest_word(word, names, count);
+    if (closest)
+        return misuse(error, "there is no %s '%s%s'; did you mean '%s%s'?", what, dashes, word, dashes,
+                      closest);
+    return misuse(error, "there is no %s '%s%s'", what, dashes, word);
+}
+
+/* Options may stand before the command, so those of every command are searched. */
+static const tl_option *find_option(const char *name, tl_error *error) {
+    const char *names[MOST_NAMES];
+    size_t count = 0;
+    for (size_t list = 0; list < 2 || tl_command_at(list - 2); list++) {
+        const tl_option *option = list == 0   ? cli_options
+                                  : list == 1 ? tl_common_options()
+                                              : tl_command_at(list - 2)->options;
+        for (; option->name && count < MOST_NAMES; option++) {
+            if (!strcmp(option->name, name))
+                return option;
+            names[count++] = option->name;
+        }
+    }
+    unknown(error, "option", "--", name, names, count);
+    return NULL;
+}
+
+/* Reads the option at `*at`, and moves on to its last word. */
+static bool read_option(char ***at, argument *read, tl_error *error) {
+    char *word = **at;
+    char *equals = strchr(word, '=');
+    if (equals)
+        *equals = '\0';
+    const char *name = !strcmp(word, "-h")   ? "help"
+                       : !strcmp(word, "-j") ? "jobs"
+                                             : word + 1 + (word[1] == '-');
+    const tl_option *option = find_option(name, error);
+    if (!option)
+        return false;
+    if (word[1] != '-' && word[2])
+        return misuse(error, "options take two dashes; did you mean '--%s'?", name);
+    if (equals && !option->value)
+        return misuse(error, "--%s takes no value", name);
+    if (!equals && option->value && !(*at)[1])
+        return misuse(error, "--%s needs a value: %s", name, option->value);
+    *read = (argument){option->name, equals ? equals + 1 : option->value ? *++*at : NULL};
+    return true;
+}
+
+static bool set_format(cli_request *request, const char *name, tl_error *error) {
+    const char *names[MOST_NAMES];
+    size_t count = 0;
+    for (; count < MOST_NAMES && (names[count] = tl_output_format_at(count)); count++)
+        if (!strcmp(names[count], name)) {
+            request->format = name;
+            return true;
+        }
+    if (tl_closest_word(name, names, count))
+        return unknown(error, "format", "", name, names, count);
+    return misuse(error, "there is no format '%s'; --format takes %s", name, cli_options[0].help);
+}
+
+/* Takes the command line's own options, and leaves the rest in `arguments`. */
+static bool split(char **words, cli_request *request, argument *arguments, size_t *count, tl_error *error) {
+    bool options_end = false;
+    for (char **at = words; *at; at++) {
+        argument read = {NULL, *at};
+        if (!options_end && !strcmp(*at, "--")) {
+            options_end = true;
+            continue;
+        }
+        if (!options_end && (*at)[0] == '-' && (*at)[1] && !read_option(&at, &read, error))
+            return false;
+        const char *option = read.option ? read.option : "";
+        if (!strcmp(option, "format")) {
+            if (!read.value || !set_format(request, read.value, error))
+                return false;
+        } else if (!strcmp(option, "help") || (!*count && !read.option && !strcmp(read.value, "help"))) {
+            request->wants_help = true;
+        } else if (!strcmp(option, "version")) {
+            request->wants_version = true;
+        } else if (!strcmp(option, "no-progress")) {
+            request->no_progress = true;
+        } else {
+            arguments[(*count)++] = read;
+        }
+    }
+    return true;
+}
+
+/* A first word that is no command is a path, unless it is missing and looks like a plain word. */
+static bool find_command(argument *arguments, size_t count, cli_request *request, tl_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        const char *word = arguments[i].value;
+        if (arguments[i].option)
+            continue;
+        request->command = tl_command_find(word, error);
+        if (request->command)
+            arguments[i].value = NULL;
+        struct stat status;
+        return request->command || !strcmp(word, "-") || strpbrk(word, "./") || !lstat(word, &status);
+    }
+    return true;
+}
+
+static bool fill_query(const argument *arguments, size_t count, cli_request *request, tl_error *error) {
+    const tl_command *command = request->command ? request->command : tl_command_at(0);
+    tl_query *query = request->query = tl_query_new(command->name, error);
+    char rows[16];
+    snprintf(rows, sizeof rows, "%u", command->screen_rows);
+    if (!query || (!strcmp(request->format, "table") && !tl_query_set(query, "limit", rows, error)))
+        return false;
+    bool has_path = false;
+    for (const argument *next = arguments; next < arguments + count; next++) {
+        has_path |= !next->option && next->value;
+        if (next->option ? !tl_query_set(query, next->option, next->value, error)
+                         : next->value && !tl_query_add_path(query, next->value, error))
+            return false;
+    }
+    struct stat input;
+    bool is_fed = !fstat(STDIN_FILENO, &input) && !S_ISCHR(input.st_mode);
+    return has_path || !request->command || !is_fed || tl_query_add_path(query, "-", error);
+}
+
+bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error) {
+    *request = (cli_request){.format = "table"};
+    argument *arguments = calloc((size_t)count + 1, sizeof *arguments);
+    if (!arguments) {
+        *error = (tl_error){TL_ERROR_MEMORY, "out of memory"};
+        return false;
+    }
+    size_t left = 0;
+    bool ok = split(words + (count > 0), request, arguments, &left, error) &&
+              find_command(arguments, left, request, error) &&
+              (request->wants_help || request->wants_version || fill_query(arguments, left, request, error));
+    free(arguments);
+    return ok;
+}

@@ -1,0 +1,31 @@
+/* The command line. It uses the library's public header and nothing else of it. */
+#pragma once
+
+#include <tracelode/tracelode.h>
+
+enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+/* Options of the command line itself, beside the library's. */
+extern const tl_option cli_options[];
+
+typedef struct {
+    const tl_command *command; /* NULL if none was named */
+    tl_query *query;
+    const char *format;
+    bool wants_help, wants_version, no_progress;
+} cli_request;
+
+/* The caller frees the query, also after a failure. */
+bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error);
+void cli_print_help(const tl_command *command);
+
+void cli_print_error(const tl_error *error);
+void cli_print_notices(const tl_result *result);
+
+typedef struct {
+    double started, last_drawn; /* seconds */
+    bool is_drawn;
+} cli_progress;
+
+bool cli_progress_draw(void *progress, uint64_t done_bytes, uint64_t total_bytes);
+void cli_progress_clear(cli_progress *progress);

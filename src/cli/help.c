@@ -1,0 +1,48 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void print_options(const tl_option *options) {
+    for (; options->name; options++) {
+        int width = printf("  --%s %s", options->name, options->value ? options->value : "");
+        printf("%*s%s\n", width < 24 ? 24 - width : 1, "", options->help);
+    }
+}
+
+static void print_examples(const char *examples) {
+    puts("\nExamples:");
+    for (const char *end; (end = strchr(examples, '\n')); examples = end + 1)
+        printf("  %.*s\n", (int)(end - examples), examples);
+}
+
+static void print_commands(void) {
+    puts("tracelode reads and analyses DFTracer and Chrome JSON traces.\n\n"
+         "Usage: tracelode [COMMAND] PATH... [options]\n\n"
+         "Commands:");
+    const tl_command *command;
+    for (size_t i = 0; (command = tl_command_at(i)); i++)
+        printf("  %-10s%s\n", command->name, command->summary);
+    print_examples("tracelode traces/\n"
+                   "tracelode top traces/ --by file\n"
+                   "tracelode top --help\n");
+}
+
+void cli_print_help(const tl_command *command) {
+    if (!command) {
+        print_commands();
+    } else {
+        printf("Usage: tracelode %s PATH... [options]\n\n%s\n", command->name, command->description);
+        print_examples(command->examples);
+        if (command->options->name)
+            puts("\nOptions:");
+        print_options(command->options);
+    }
+    puts("\nCommon options:");
+    print_options(tl_common_options());
+    print_options(cli_options);
+    puts("\nPATH is a file, a folder, a tar or zip archive, or - for standard input; compressed or not.\n"
+         "EXPR compares the fields name cat kind ts dur host rank pid tid cpu file args.KEY\n"
+         "  with == != < <= > >= =* (glob) and in (...), joined by && || !. Numbers take units: 2ms, 4KiB.\n"
+         "T is epoch nanoseconds, 2026-01-31 12:00:00.5, 12:00:00.5, or +1.5s from the trace's start.");
+}

@@ -1,0 +1,84 @@
+/* All that goes to standard error: errors, notices and the progress bar. */
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+enum { NOTICES_OF_A_KIND = 5, BAR_CELLS = 24 };
+
+static bool write_error_stream(void *context, const char *bytes, size_t length) {
+    (void)context;
+    return fwrite(bytes, 1, length, stderr) == length;
+}
+
+void cli_print_error(const tl_error *error) {
+    fputs("tracelode: ", stderr);
+    tl_write_printable(error->message, true, write_error_stream, NULL);
+    fputs(error->status == TL_ERROR_USAGE ? "\nTry 'tracelode --help'.\n" : "\n", stderr);
+}
+
+static void print_notice(const tl_notice *notice) {
+    fprintf(stderr, "tracelode: %s: ", notice->kind);
+    if (notice->path) {
+        tl_write_printable(notice->path, false, write_error_stream, NULL);
+        fputs(": ", stderr);
+    }
+    tl_write_printable(notice->message, false, write_error_stream, NULL);
+    if (notice->count > 1 && notice->offset >= 0)
+        fprintf(stderr, " (%llu times, first at byte %lld)", (unsigned long long)notice->count,
+                (long long)notice->offset);
+    else if (notice->count > 1)
+        fprintf(stderr, " (%llu times)", (unsigned long long)notice->count);
+    else if (notice->offset >= 0)
+        fprintf(stderr, " (at byte %lld)", (long long)notice->offset);
+    fputc('\n', stderr);
+}
+
+/* Thousands of files can have the same fault, and must not bury a rarer one. */
+void cli_print_notices(const tl_result *result) {
+    struct {
+        const char *name;
+        size_t count;
+    } kinds[32] = {{0}};
+    const tl_notice *notice;
+    for (size_t i = 0; (notice = tl_result_notice(result, i)); i++) {
+        size_t kind = 0;
+        while (kind < 31 && kinds[kind].name && strcmp(kinds[kind].name, notice->kind) != 0)
+            kind++;
+        kinds[kind].name = notice->kind;
+        if (!notice->path || ++kinds[kind].count <= NOTICES_OF_A_KIND)
+            print_notice(notice);
+    }
+    for (size_t kind = 0; kind < 32; kind++)
+        if (kinds[kind].count > NOTICES_OF_A_KIND)
+            fprintf(stderr, "tracelode: %s: and %zu more; --format json lists them all\n", kinds[kind].name,
+                    kinds[kind].count - NOTICES_OF_A_KIND);
+}
+
+bool cli_progress_draw(void *progress, uint64_t done_bytes, uint64_t total_bytes) {
+    cli_progress *bar = progress;
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+    if (bar->started == 0)
+        bar->started = now;
+    if (now - bar->started < 1 || now - bar->last_drawn < 0.1)
+        return true;
+    bar->last_drawn = now;
+    bar->is_drawn = true;
+    fputs("\r", stderr);
+    if (total_bytes) {
+        double share = (double)done_bytes / (double)total_bytes;
+        fprintf(stderr, "[%-*.*s] %3.0f%%  ", BAR_CELLS, (int)(share * BAR_CELLS), "########################",
+                share * 100);
+    }
+    fprintf(stderr, "%.0f MiB read, %.0f s\033[K", (double)done_bytes / (1 << 20), now - bar->started);
+    return true;
+}
+
+void cli_progress_clear(cli_progress *progress) {
+    if (progress->is_drawn)
+        fputs("\r\033[K", stderr);
+    progress->is_drawn = false;
+}

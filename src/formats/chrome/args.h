@@ -1,0 +1,7 @@
+/* The last step before a batch is handed over: from each row's raw arguments to what was asked of them. */
+#pragma once
+
+#include "formats/chrome/piece.h"
+
+/* `scratch` is working space. */
+void tl_read_args(const tl_read_plan *plan, tl_json_decoder *json, tl_buffer *scratch, tl_piece *piece);

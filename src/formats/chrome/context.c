@@ -1,0 +1,81 @@
+#include "formats/chrome/context.h"
+
+#include "formats/chrome/wrapper.h"
+#include "formats/dftracer/records.h"
+
+tl_context tl_context_make(tl_source *source, tl_pool *pool) {
+    return (tl_context){
+        .source = source, .pairing = tl_pairing_make(), .dftracer = tl_dftracer_make(source, pool)};
+}
+
+void tl_context_close(tl_context *context) {
+    tl_pairing_free(&context->pairing);
+    tl_dftracer_close(&context->dftracer);
+}
+
+static bool apply_mark(tl_context *context, tl_parser *parser, tl_mark *mark, tl_piece *piece) {
+    unsigned learnt = 0;
+    switch (mark->type) {
+    case TL_MARK_BEGIN:
+    case TL_MARK_END:
+        tl_dftracer_resolve_event(&context->dftracer, &mark->event);
+        return tl_pairing_add(&context->pairing, mark, piece);
+    case TL_MARK_METADATA:
+        learnt = tl_dftracer_learn(&context->dftracer, &parser->json, parser->strings, &mark->event);
+        break;
+    case TL_MARK_MEMBER:
+        learnt = tl_wrapper_learn(context->source, parser->strings->pool, &mark->event, &piece->problems);
+        break;
+    case TL_MARK_PROCESS_START: tl_dftracer_start(&context->dftracer, &mark->event); break;
+    case TL_MARK_PROCESS_END: tl_dftracer_end(&context->dftracer, &mark->event); break;
+    }
+    /* Facts are applied to a piece as a whole, so they are late only for the pieces before it. */
+    if (context->has_rows)
+        context->source->reading.late_columns |= learnt;
+    return true;
+}
+
+static void apply_facts(const tl_context *context, tl_batch *batch) {
+    const tl_facts *facts = &context->source->facts;
+    if (batch->rank)
+        tl_dftracer_ranks(&context->dftracer, batch, facts->has_rank ? facts->rank : TL_NONE);
+    for (size_t row = 0; batch->host && facts->host && row < batch->count; row++)
+        batch->host[row] = batch->host[row] ? batch->host[row] : facts->host;
+}
+
+static void apply_base(int64_t base_ns, tl_piece *piece) {
+    tl_batch *batch = &piece->batch;
+    for (size_t row = 0; row < batch->count; row++) {
+        int64_t ts;
+        int64_t end;
+        if (__builtin_add_overflow(batch->ts[row], base_ns, &ts) || ts == TL_NONE ||
+            __builtin_add_overflow(ts, TL_MAX(batch->dur[row], 0), &end))
+            tl_problems_add(&piece->problems, TL_PROBLEM_BAD_BASE, batch->position[row], 1);
+        else
+            batch->ts[row] = ts;
+    }
+}
+
+bool tl_context_apply(tl_context *context, tl_parser *parser, tl_piece *piece, bool is_last) {
+    tl_batch *batch = &piece->batch;
+    size_t decoded = batch->count;
+    size_t resolved = 0;
+    for (size_t i = 0; i < piece->marks.count; i++) {
+        tl_mark *mark = &piece->marks.items[i];
+        tl_dftracer_resolve_rows(&context->dftracer, batch, resolved, mark->row);
+        resolved = mark->row;
+        if (!apply_mark(context, parser, mark, piece))
+            return false;
+        if (mark->type == TL_MARK_PROCESS_START && batch->args && mark->row < decoded)
+            batch->args[mark->row] = tl_dftracer_spell_out(&context->dftracer, &mark->event, &batch->text);
+    }
+    tl_dftracer_resolve_rows(&context->dftracer, batch, resolved, decoded);
+    if (is_last && !tl_pairing_flush(&context->pairing, piece))
+        return false;
+    apply_facts(context, batch);
+    if (batch->columns & TL_NEED_CLOCK && context->source->facts.base_ns)
+        apply_base(context->source->facts.base_ns, piece);
+    context->has_rows |= batch->count > 0;
+    context->source->reading.events += batch->count;
+    return !context->dftracer.out_of_memory;
+}

@@ -1,0 +1,20 @@
+/* Judging text without what precedes or follows it. All text is padded. */
+#pragma once
+
+#include "formats/chrome/document.h"
+
+enum { TL_SNIFF_SIZE = 64 << 10 };
+
+typedef struct {
+    bool is_trace;
+    bool is_doubtful; /* the head was too short to tell: it is a trace only if a record turns up */
+    bool is_dftracer;
+    bool has_wrapper;
+    size_t start; /* where to begin, and in what state */
+    tl_document_state state;
+} tl_sniff;
+
+/* `head` is a source's first TL_SNIFF_SIZE bytes, or all of a shorter one. */
+tl_sniff tl_sniff_trace(tl_slice head);
+/* Where the first whole record of a chunk seems to start; the text's length if none does. */
+size_t tl_guess_record_start(tl_slice text);

@@ -1,0 +1,103 @@
+#include "formats/chrome/piece.h"
+
+#include <stdlib.h>
+
+static const struct {
+    tl_notice_kind kind;
+    const char *message;
+} descriptions[TL_PROBLEM_COUNT] = {
+    [TL_PROBLEM_BROKEN] = {TL_NOTICE_DAMAGED, "skipped a record that is not JSON"},
+    [TL_PROBLEM_CUT] = {TL_NOTICE_TRUNCATED, "skipped the last record, which is cut short"},
+    [TL_PROBLEM_NO_PHASE] = {TL_NOTICE_DAMAGED, "skipped a record with no \"ph\""},
+    [TL_PROBLEM_BAD_TIME] =
+        {TL_NOTICE_DAMAGED,
+         "skipped an event whose \"ts\" is missing, no number, or beyond 64 bits of nanoseconds"},
+    [TL_PROBLEM_BAD_AGGREGATE] = {TL_NOTICE_DAMAGED, "skipped an aggregate with no usable \"dft_cnt\""},
+    [TL_PROBLEM_BROKEN_WRAPPER] =
+        {TL_NOTICE_DAMAGED,
+         "the object around the events is not JSON; facts in it, such as a base time, may be lost"},
+    [TL_PROBLEM_OPEN_WRAPPER] =
+        {TL_NOTICE_TRUNCATED,
+         "the file ends early; later events, and a base time written after them, are lost"},
+    [TL_PROBLEM_BAD_DURATION] = {TL_NOTICE_DAMAGED,
+                                 "a duration is negative, no number or too large, and counts as unknown"},
+    [TL_PROBLEM_NO_DURATION] = {TL_NOTICE_UNFINISHED, "a span has no \"dur\"; its duration is unknown"},
+    [TL_PROBLEM_BAD_STRING] = {TL_NOTICE_REPAIRED,
+                               "kept a string with control bytes, bare backslashes or invalid UTF-8"},
+    [TL_PROBLEM_BAD_ARGS] =
+        {TL_NOTICE_DAMAGED,
+         "an event's \"args\" is not JSON; the event is kept, and arguments after the fault are unknown"},
+    [TL_PROBLEM_OTHER_EVENTS] =
+        {TL_NOTICE_SKIPPED, "\"samples\" and \"systemTraceEvents\" are not read; only \"traceEvents\" is"},
+    [TL_PROBLEM_OVERFLOW] = {TL_NOTICE_LOST, "the tracer's buffer overflowed, and it dropped events"},
+    [TL_PROBLEM_SECOND_BASE] =
+        {TL_NOTICE_AMBIGUOUS,
+         "joined traces differ in base time, and all use the first; give them as separate files"},
+    [TL_PROBLEM_BAD_BASE] =
+        {TL_NOTICE_DAMAGED,
+         "the base time would move an event beyond 64 bits of nanoseconds, and is not added to it"},
+    [TL_PROBLEM_UNIT_CHANGE] = {TL_NOTICE_AMBIGUOUS,
+                                "the time unit changes here; each unit holds until the next"},
+    [TL_PROBLEM_BAD_UNIT] = {TL_NOTICE_DAMAGED,
+                             "\"time_metric\" is none of NS, US, MS and SEC; times may be in the wrong unit"},
+    [TL_PROBLEM_NO_END] = {TL_NOTICE_UNFINISHED,
+                           "a begin has no end; it counts as a span of unknown duration"},
+    [TL_PROBLEM_NO_BEGIN] = {TL_NOTICE_UNFINISHED,
+                             "an end has no begin; it counts as a span of unknown duration"},
+    [TL_PROBLEM_WRONG_END] = {TL_NOTICE_AMBIGUOUS,
+                              "an end names no open begin, and closed its thread's latest"},
+};
+
+void tl_problems_add(tl_problems *problems, tl_problem problem, uint64_t offset, uint64_t count) {
+    if (count && (!problems->counts[problem] || offset < problems->offsets[problem]))
+        problems->offsets[problem] = offset;
+    problems->counts[problem] += count;
+}
+
+void tl_problems_merge(tl_problems *into, const tl_problems *from) {
+    for (tl_problem problem = 0; problem < TL_PROBLEM_COUNT; problem++)
+        tl_problems_add(into, problem, from->offsets[problem], from->counts[problem]);
+}
+
+void tl_problems_report(const tl_problems *problems, tl_source *source) {
+    for (tl_problem problem = 0; problem < TL_PROBLEM_COUNT; problem++) {
+        tl_notices_add(&source->reading.notices, descriptions[problem].kind, source->path,
+                       (int64_t)problems->offsets[problem], problems->counts[problem],
+                       descriptions[problem].message);
+        if (problem <= TL_LAST_SKIPPING_PROBLEM)
+            source->reading.skipped_records += problems->counts[problem];
+    }
+}
+
+tl_piece tl_piece_make(const tl_read_plan *plan) {
+    unsigned columns = plan->needs.columns;
+    if (columns & TL_NEED_RANK)
+        columns |= TL_NEED_HOST;
+    if (plan->needs.arg_count || plan->thorough)
+        columns |= TL_NEED_ARGS;
+    /* Hashes are defined for each process, and a notice names an offset. */
+    if (columns & (TL_NEED_HOST | TL_NEED_FILE | TL_NEED_ARGS))
+        columns |= TL_NEED_THREAD | TL_NEED_POSITION;
+    if (columns & TL_NEED_CLOCK)
+        columns |= TL_NEED_POSITION;
+    return (tl_piece){.batch = tl_batch_make(plan->pool, columns, plan->needs.arg_count)};
+}
+
+void tl_piece_clear(tl_piece *piece) {
+    tl_batch_clear(&piece->batch);
+    piece->marks.count = 0;
+    piece->problems = (tl_problems){0};
+    piece->has_records = false;
+    piece->refusal.status = TL_OK;
+}
+
+void tl_piece_free(tl_piece *piece) {
+    tl_batch_free(&piece->batch);
+    free(piece->marks.items);
+}
+
+void tl_parser_mark(tl_parser *parser, tl_mark_type type, uint64_t track, const tl_event *event) {
+    tl_piece *piece = parser->piece;
+    if (!tl_array_push(&piece->marks, (tl_mark){type, piece->batch.count, track, *event}))
+        parser->out_of_memory = true;
+}

@@ -1,0 +1,261 @@
+/* Chunks are cut at fixed offsets, with no regard for records.
+ *
+ * Decoding guesses where a chunk's first record starts, and reads on from there: the body. Stitching
+ * reads the seam: what the last chunk left unfinished, joined to the bytes before the guess. If the seam
+ * ends exactly at the guess, in the state that the body assumed, the body is right. If not, it is thrown
+ * away and the chunk is read again in order. */
+#include "formats/chrome/reader.h"
+
+#include "base/system.h"
+#include "formats/chrome/args.h"
+#include "formats/chrome/context.h"
+#include "formats/chrome/guess.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { LARGEST_KEPT_SEAM = 8 << 20 };
+
+typedef struct {
+    const tl_read_plan *plan;
+    tl_stream *stream;
+    tl_sniff sniff;
+    bool is_ranged; /* each decoder reads its own range of the file */
+    uint64_t size;
+
+    /* Of `take`. */
+    uint64_t next_offset;
+
+    /* Of `stitch`. */
+    tl_document_state state;
+    tl_buffer unfinished;
+    uint64_t unfinished_offset;
+    size_t retry_size; /* a long record is tried again only when its text has doubled */
+    bool has_records, has_stopped;
+    tl_context context;
+
+    /* Shared. */
+    pthread_mutex_t lock;
+    tl_document_state expected;
+    tl_problems problems;
+} reader;
+
+typedef struct {
+    tl_parser parser;
+    tl_buffer bytes, seam_bytes, scratch;
+    uint64_t offset;
+    bool is_first, is_last;
+    int read_errno; /* -1 if the file was shorter than it had been */
+    size_t guess, body_used;
+    tl_document_state assumed, after_body;
+    tl_piece seam, body;
+} decoder;
+
+static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *error) {
+    tl_slice head = tl_stream_peek(stream, TL_SNIFF_SIZE);
+    head.length = TL_MIN(head.length, TL_SNIFF_SIZE);
+    tl_sniff sniff = tl_sniff_trace(head);
+    if (!sniff.is_trace)
+        return NULL;
+    reader *r = malloc(sizeof *r);
+    if (!r) {
+        tl_out_of_memory(error);
+        return NULL;
+    }
+    *r = (reader){.plan = plan,
+                  .stream = stream,
+                  .sniff = sniff,
+                  .next_offset = sniff.start,
+                  .state = sniff.state,
+                  .unfinished_offset = sniff.start,
+                  .context = tl_context_make(stream->source, plan->pool),
+                  .expected = {.in_wrapper = sniff.has_wrapper, .unit_ns = sniff.state.unit_ns}};
+    r->is_ranged = tl_file_size(stream, &r->size) && !stream->ended;
+    pthread_mutex_init(&r->lock, NULL);
+    tl_stream_skip(stream, sniff.start);
+    stream->source->reading.tracer = sniff.is_dftracer ? "dftracer" : "chrome";
+    stream->source->reading.children_first = stream->source->reading.has_global_ids = sniff.is_dftracer;
+    return r;
+}
+
+static void close_reader(void *self) {
+    reader *r = self;
+    tl_source *source = r->stream->source;
+    source->reading.is_trace = r->has_records || !r->sniff.is_doubtful;
+    if (source->reading.is_trace)
+        tl_problems_report(&r->problems, source);
+    tl_context_close(&r->context);
+    tl_buffer_free(&r->unfinished);
+    pthread_mutex_destroy(&r->lock);
+    free(r);
+}
+
+static void free_decoder(void *self) {
+    decoder *d = self;
+    free(d->parser.strings);
+    tl_buffer_free(&d->parser.json.string);
+    tl_buffer_free(&d->bytes);
+    tl_buffer_free(&d->seam_bytes);
+    tl_buffer_free(&d->scratch);
+    tl_piece_free(&d->seam);
+    tl_piece_free(&d->body);
+    free(d);
+}
+
+static void *new_decoder(const tl_read_plan *plan) {
+    decoder *d = aligned_alloc(_Alignof(decoder), sizeof *d);
+    if (!d)
+        return NULL;
+    memset(d, 0, sizeof *d);
+    d->seam = tl_piece_make(plan);
+    d->body = tl_piece_make(plan);
+    d->parser.match = tl_match_portable;
+#ifdef TL_HAVE_AVX2
+    if (tl_cpu_has_avx2())
+        d->parser.match = tl_match_avx2;
+#endif
+    d->parser.start_name = tl_pool_intern(plan->pool, TL_LITERAL("start"));
+    d->parser.end_name = tl_pool_intern(plan->pool, TL_LITERAL("end"));
+    d->parser.strings = tl_string_cache_new(plan->pool);
+    if (d->parser.strings && tl_buffer_room(&d->bytes, plan->chunk_size))
+        return d;
+    free_decoder(d);
+    return NULL;
+}
+
+static bool take(void *self, void *in_hand, bool *last, tl_error *error) {
+    (void)error;
+    reader *r = self;
+    decoder *d = in_hand;
+    size_t wanted = r->plan->chunk_size;
+    d->offset = r->next_offset;
+    d->is_first = d->offset == r->sniff.start;
+    d->bytes.length =
+        r->is_ranged ? TL_MIN(wanted, r->size - d->offset) : tl_stream_read(r->stream, d->bytes.data, wanted);
+    r->next_offset += d->bytes.length;
+    *last = d->is_last = r->is_ranged ? r->next_offset == r->size : d->bytes.length < wanted;
+    return true;
+}
+
+static bool decode(void *self, void *in_hand, tl_error *error) {
+    (void)error;
+    reader *r = self;
+    decoder *d = in_hand;
+    d->read_errno = 0;
+    if (r->is_ranged) {
+        size_t count = tl_file_read_at(r->stream, d->bytes.data, d->bytes.length, d->offset);
+        if (count < d->bytes.length)
+            d->read_errno = errno ? errno : -1;
+        d->bytes.length = count;
+    }
+    tl_slice text = tl_buffer_slice(&d->bytes);
+    pthread_mutex_lock(&r->lock);
+    d->after_body = d->assumed = d->is_first ? r->sniff.state : r->expected;
+    pthread_mutex_unlock(&r->lock);
+    d->guess = d->is_first ? 0 : tl_guess_record_start(text);
+    tl_shapes_age(&d->parser.shapes);
+    tl_piece_clear(&d->seam);
+    tl_piece_clear(&d->body);
+    d->body_used = tl_document_parse(&d->parser, &d->body, &d->after_body, tl_slice_from(text, d->guess),
+                                     d->offset + d->guess, d->is_last || d->read_errno);
+    return true;
+}
+
+static void leave_unfinished(reader *r, tl_slice text, size_t used, uint64_t offset) {
+    r->unfinished.length = 0;
+    tl_buffer_add(&r->unfinished, tl_slice_from(text, used));
+    r->unfinished_offset = offset + used;
+    r->retry_size = TL_MIN(r->unfinished.length * 2, (size_t)TL_MAX_RECORD + 1);
+}
+
+static bool confirm_guess(reader *r, decoder *d) {
+    tl_slice text = tl_buffer_slice(&d->bytes);
+    if (d->guess == text.length && !d->is_first)
+        return false;
+    tl_document_state state = r->state;
+    tl_slice seam = tl_buffer_slice(&d->seam_bytes);
+    if (tl_document_parse(&d->parser, &d->seam, &state, seam, r->unfinished_offset, false) != seam.length ||
+        state.mode != d->assumed.mode || state.in_wrapper != d->assumed.in_wrapper ||
+        state.unit_ns != d->assumed.unit_ns)
+        return false;
+    r->state = d->after_body;
+    leave_unfinished(r, text, d->guess + d->body_used, d->offset);
+    return true;
+}
+
+static void swap(tl_buffer *a, tl_buffer *b) {
+    tl_buffer held = *a;
+    *a = *b;
+    *b = held;
+}
+
+/* The pieces point into the text, so it moves to the decoder, which outlives them. */
+static void join_chunk(reader *r, decoder *d, bool is_last) {
+    tl_slice text = tl_buffer_slice(&d->bytes);
+    swap(&r->unfinished, &d->seam_bytes);
+    tl_buffer_add(&d->seam_bytes, (tl_slice){text.data, d->guess});
+    if (d->seam_bytes.failed || confirm_guess(r, d))
+        return;
+    tl_piece_clear(&d->seam);
+    tl_piece_clear(&d->body);
+    tl_buffer_add(&d->seam_bytes, tl_slice_from(text, d->guess));
+    if (d->seam_bytes.length < r->retry_size && !is_last) {
+        swap(&r->unfinished, &d->seam_bytes);
+        return;
+    }
+    text = tl_buffer_slice(&d->seam_bytes);
+    size_t used = tl_document_parse(&d->parser, &d->body, &r->state, text, r->unfinished_offset, is_last);
+    leave_unfinished(r, text, used, r->unfinished_offset);
+}
+
+static bool stitch(void *self, void *in_hand, tl_error *error) {
+    reader *r = self;
+    decoder *d = in_hand;
+    tl_source *source = r->stream->source;
+    if (r->has_stopped) {
+        tl_piece_clear(&d->body);
+        return true;
+    }
+    if (d->read_errno)
+        tl_source_notice(source, TL_NOTICE_UNREADABLE, (int64_t)(d->offset + d->bytes.length), 1,
+                         "reading stopped: %s",
+                         d->read_errno > 0 ? strerror(d->read_errno) : "the file shrank");
+    r->has_stopped = d->is_last || d->read_errno;
+    join_chunk(r, d, r->has_stopped);
+    const tl_error *refusal = d->seam.refusal.status ? &d->seam.refusal : &d->body.refusal;
+    if (refusal->status)
+        return tl_fail(error, refusal->status, "%s: %s", source->path, refusal->message);
+    r->has_records |= d->seam.has_records || d->body.has_records;
+    pthread_mutex_lock(&r->lock);
+    r->expected.in_wrapper = r->state.in_wrapper;
+    r->expected.unit_ns = r->state.unit_ns;
+    pthread_mutex_unlock(&r->lock);
+    bool ok = !r->unfinished.failed && !d->seam_bytes.failed &&
+              tl_context_apply(&r->context, &d->parser, &d->seam, false) &&
+              tl_context_apply(&r->context, &d->parser, &d->body, r->has_stopped);
+    return ok || tl_out_of_memory(error);
+}
+
+static bool deliver_piece(reader *r, decoder *d, tl_piece *piece, const tl_sink *sink, tl_error *error) {
+    tl_read_args(r->plan, &d->parser.json, &d->scratch, piece);
+    if (d->parser.out_of_memory || d->parser.json.string.failed || d->scratch.failed ||
+        piece->batch.text.failed)
+        return tl_out_of_memory(error);
+    pthread_mutex_lock(&r->lock);
+    tl_problems_merge(&r->problems, &piece->problems);
+    pthread_mutex_unlock(&r->lock);
+    piece->batch.source = r->stream->source;
+    return !piece->batch.count || sink->take(sink->context, &piece->batch, error);
+}
+
+static bool deliver(void *self, void *in_hand, const tl_sink *sink, tl_error *error) {
+    decoder *d = in_hand;
+    bool ok = deliver_piece(self, d, &d->seam, sink, error) && deliver_piece(self, d, &d->body, sink, error);
+    if (d->seam_bytes.capacity > LARGEST_KEPT_SEAM)
+        tl_buffer_free(&d->seam_bytes);
+    return ok;
+}
+
+const tl_format tl_chrome_format = {open_reader, close_reader, new_decoder, free_decoder,
+                                    take,        decode,       stitch,      deliver};

@@ -1,0 +1,184 @@
+#include "input/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <stdlib.h>
+
+struct tl_archive {
+    struct archive *handle;
+    tl_stream *stream;
+    uint64_t size, offset; /* of a regular file, which is read by range so that zip can seek */
+    tl_buffer block;
+    size_t members;
+    bool broken;
+};
+
+typedef struct {
+    tl_stream stream;
+    tl_archive *archive;
+} member_stream;
+
+enum { BLOCK_SIZE = 64 << 10, TAR_MAGIC_AT = 257 };
+
+bool tl_is_archive(tl_stream *stream) {
+    tl_slice head = tl_stream_peek(stream, 512);
+    return tl_slice_starts(head, TL_LITERAL("PK\3\4")) ||
+           (head.length >= 512 && (!memcmp(head.data + TAR_MAGIC_AT, "ustar\0", 6) ||
+                                   !memcmp(head.data + TAR_MAGIC_AT, "ustar  \0", 8)));
+}
+
+static la_ssize_t read_stream(struct archive *handle, void *context, const void **block) {
+    (void)handle;
+    tl_archive *archive = context;
+    tl_slice bytes = tl_stream_peek(archive->stream, 1);
+    tl_stream_skip(archive->stream, bytes.length);
+    *block = bytes.data;
+    return (la_ssize_t)bytes.length;
+}
+
+static la_ssize_t read_range(struct archive *handle, void *context, const void **block) {
+    (void)handle;
+    tl_archive *archive = context;
+    size_t wanted = archive->offset < archive->size ? TL_MIN(BLOCK_SIZE, archive->size - archive->offset) : 0;
+    size_t count = tl_file_read_at(archive->stream, archive->block.data, wanted, archive->offset);
+    archive->offset += count;
+    *block = archive->block.data;
+    return (la_ssize_t)count;
+}
+
+static la_int64_t seek_range(struct archive *handle, void *context, la_int64_t offset, int whence) {
+    (void)handle;
+    tl_archive *archive = context;
+    uint64_t origin = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? archive->offset : archive->size;
+    archive->offset = origin + (uint64_t)offset;
+    return (int64_t)archive->offset < 0 ? ARCHIVE_FATAL : (la_int64_t)archive->offset;
+}
+
+static void report(const tl_archive *archive, tl_source *source, int64_t offset) {
+    const char *reason = archive_error_string(archive->handle);
+    bool cut = reason && strcasestr(reason, "truncated");
+    tl_source_notice(source, cut ? TL_NOTICE_TRUNCATED : TL_NOTICE_DAMAGED, offset, 1,
+                     "cannot unpack the rest: %s", reason ? reason : "damaged data");
+}
+
+void tl_archive_close(tl_archive *archive) {
+    if (!archive)
+        return;
+    archive_read_free(archive->handle);
+    tl_stream_close(archive->stream);
+    tl_buffer_free(&archive->block);
+    free(archive);
+}
+
+static tl_archive *open_with(tl_stream *stream, int (*support)(struct archive *)) {
+    tl_archive *archive = calloc(1, sizeof *archive);
+    if (!archive) {
+        tl_stream_close(stream);
+        return NULL;
+    }
+    archive->stream = stream;
+    archive->handle = archive_read_new();
+    if (!archive->handle || !tl_buffer_room(&archive->block, BLOCK_SIZE)) {
+        tl_archive_close(archive);
+        return NULL;
+    }
+    bool seekable = tl_file_size(stream, &archive->size);
+    archive_read_set_callback_data(archive->handle, archive);
+    archive_read_set_read_callback(archive->handle, seekable ? read_range : read_stream);
+    if (seekable)
+        archive_read_set_seek_callback(archive->handle, seek_range);
+    /* Anything but OK from `support` means that libarchive would run an outside program. */
+    archive->broken =
+        support(archive->handle) != ARCHIVE_OK || archive_read_open1(archive->handle) < ARCHIVE_WARN;
+    if (archive->broken)
+        report(archive, stream->source, TL_NO_OFFSET);
+    return archive;
+}
+
+static int support_archives(struct archive *handle) {
+    int status = archive_read_support_format_tar(handle);
+    return status == ARCHIVE_OK ? archive_read_support_format_zip(handle) : status;
+}
+
+tl_archive *tl_archive_open(tl_stream *stream) {
+    return open_with(stream, support_archives);
+}
+
+static struct archive_entry *next_file(tl_archive *archive) {
+    while (!archive->broken) {
+        struct archive_entry *entry;
+        int status = archive_read_next_header(archive->handle, &entry);
+        if (status == ARCHIVE_EOF)
+            break;
+        if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
+            report(archive, archive->stream->source, TL_NO_OFFSET);
+            archive->broken = status != ARCHIVE_RETRY;
+        } else if (archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry)) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+static size_t produce_member(tl_stream *stream, char *out, size_t capacity) {
+    tl_archive *archive = ((member_stream *)stream)->archive;
+    la_ssize_t count = archive->broken ? 0 : archive_read_data(archive->handle, out, capacity);
+    if (count >= 0)
+        return (size_t)count;
+    report(archive, stream->source, (int64_t)stream->produced);
+    return 0;
+}
+
+static tl_stream *open_member(tl_archive *archive, tl_source *source) {
+    member_stream *member = source ? tl_stream_layer(sizeof *member, NULL, source) : NULL;
+    if (!member)
+        return NULL;
+    member->archive = archive;
+    member->stream.produce = produce_member;
+    return &member->stream;
+}
+
+tl_stream *tl_archive_next(tl_archive *archive) {
+    tl_source *source = archive->stream->source;
+    struct archive_entry *entry = next_file(archive);
+    if (!entry) {
+        /* The checksum of a compressed tar lies beyond its end marker. */
+        const void *block;
+        while (archive->stream->inner && read_stream(NULL, archive, &block))
+            continue;
+        return NULL;
+    }
+    const char *name = archive_entry_pathname(entry);
+    if (!name)
+        name = archive_entry_pathname_utf8(entry);
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "member %zu", archive->members + 1);
+    tl_stream *member =
+        open_member(archive, tl_source_member(source, archive->members++, name ? name : numbered));
+    if (!member)
+        source->reading.notices.failed = true;
+    return member;
+}
+
+static int support_filters(struct archive *handle) {
+    int status = archive_read_support_format_raw(handle);
+    status = status == ARCHIVE_OK ? archive_read_support_filter_xz(handle) : status;
+    return status == ARCHIVE_OK ? archive_read_support_filter_bzip2(handle) : status;
+}
+
+static void release_filter(tl_stream *stream) {
+    tl_archive_close(((member_stream *)stream)->archive);
+}
+
+/* To libarchive, a compressed file is a "raw" archive of one member. */
+tl_stream *tl_filter_open(tl_stream *inner) {
+    tl_archive *archive = open_with(inner, support_filters);
+    tl_stream *stream = archive ? open_member(archive, archive->stream->source) : NULL;
+    if (!stream) {
+        tl_archive_close(archive);
+        return NULL;
+    }
+    stream->release = release_filter;
+    stream->ended = !next_file(archive);
+    return stream;
+}

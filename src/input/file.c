@@ -1,0 +1,107 @@
+#include "base/system.h"
+#include "input/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    tl_stream stream;
+    int descriptor;
+    _Atomic uint64_t *bytes_read;
+} file_stream;
+
+/* A pipe that the parent left non-blocking must not look like one that ended. */
+static ssize_t read_some(int descriptor, char *out, size_t capacity) {
+    for (;;) {
+        ssize_t count = read(descriptor, out, capacity);
+        if (count >= 0 || (errno != EINTR && errno != EAGAIN))
+            return count;
+        poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, -1);
+    }
+}
+
+static size_t produce_file(tl_stream *stream, char *out, size_t capacity) {
+    file_stream *file = (file_stream *)stream;
+    ssize_t count;
+    if (stream->source->is_pipe) {
+        count = read_some(file->descriptor, out, capacity);
+    } else {
+        /* Up to the size first seen, so that every pass over a growing file reads the same bytes. */
+        capacity = TL_MIN(capacity, stream->source->size - stream->produced);
+        count = (ssize_t)tl_read_at(file->descriptor, out, capacity, stream->produced);
+        count = !count && errno ? -1 : count;
+    }
+    if (count < 0) {
+        tl_source_notice(stream->source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1, "reading stopped: %s",
+                         strerror(errno));
+        return 0;
+    }
+    *file->bytes_read += (size_t)count;
+    return (size_t)count;
+}
+
+static void release_file(tl_stream *stream) {
+    if (stream->source->descriptor < 0)
+        close(((file_stream *)stream)->descriptor);
+}
+
+tl_stream *tl_file_open(tl_source *source, _Atomic uint64_t *bytes_read) {
+    file_stream *file = tl_stream_layer(sizeof *file, NULL, source);
+    if (!file)
+        return NULL;
+    file->descriptor =
+        source->descriptor >= 0 ? source->descriptor : open(source->path, O_RDONLY | O_CLOEXEC);
+    if (file->descriptor < 0) {
+        int reason = errno;
+        tl_stream_close(&file->stream);
+        errno = reason;
+        return NULL;
+    }
+    file->bytes_read = bytes_read;
+    file->stream.produce = produce_file;
+    file->stream.release = release_file;
+    return &file->stream;
+}
+
+bool tl_file_size(const tl_stream *stream, uint64_t *size) {
+    *size = stream->source->size;
+    return stream->produce == produce_file && !stream->source->is_pipe;
+}
+
+size_t tl_file_read_at(const tl_stream *stream, char *out, size_t length, uint64_t offset) {
+    const file_stream *file = (const file_stream *)stream;
+    *file->bytes_read += length;
+    return tl_read_at(file->descriptor, out, length, offset);
+}
+
+static bool copy_to(int copy, tl_stream *stream, tl_error *error) {
+    for (tl_slice bytes = tl_stream_peek(stream, 1); bytes.length; bytes = tl_stream_peek(stream, 1)) {
+        if (!tl_temporary_write(copy, bytes, error))
+            return false;
+        tl_stream_skip(stream, bytes.length);
+    }
+    const tl_notices *notices = &stream->source->reading.notices;
+    if (notices->list.count)
+        return tl_fail(error, TL_ERROR_INPUT, "%s: %s", stream->source->path, notices->list.items[0].message);
+    return !notices->failed || tl_out_of_memory(error);
+}
+
+bool tl_file_spool(tl_source *source, tl_error *error) {
+    _Atomic uint64_t size = 0;
+    tl_stream *stream = tl_file_open(source, &size);
+    if (!stream)
+        return tl_fail(error, TL_ERROR_INPUT, "%s: %s", source->path, strerror(errno));
+    int copy = tl_temporary_file(error);
+    bool copied = copy >= 0 && copy_to(copy, stream, error);
+    tl_stream_close(stream);
+    if (copy >= 0) {
+        source->descriptor = copy;
+        source->owns_descriptor = true;
+        source->is_pipe = false;
+        source->size = size;
+    }
+    return copied;
+}

@@ -1,0 +1,139 @@
+#include "input/find.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    tl_sources *sources;
+    tl_map seen; /* (device, inode) */
+    tl_buffer path;
+    size_t root;
+    bool has_pipe;
+} walk;
+
+/* These return NULL or false only when memory runs out. */
+
+static tl_source *add_source(walk *w) {
+    const char *path = tl_buffer_string(&w->path);
+    tl_source *source = w->path.failed ? NULL : tl_source_new(path);
+    if (!source || !tl_array_push(&w->sources->list, source)) {
+        tl_source_free(source);
+        return NULL;
+    }
+    source->order = (uint64_t)(w->sources->list.count - 1) << 32;
+    source->root = w->root;
+    return source;
+}
+
+static bool refuse(walk *w, tl_refusal refusal, int reason) {
+    tl_source *source = add_source(w);
+    if (source) {
+        source->refusal = refusal;
+        source->refusal_errno = reason;
+    }
+    return source;
+}
+
+static tl_source *add_file(walk *w, const struct stat *status) {
+    tl_source *source = add_source(w);
+    if (!source)
+        return NULL;
+    source->is_pipe = !S_ISREG(status->st_mode);
+    source->size = source->is_pipe ? 0 : (uint64_t)status->st_size;
+    w->sources->total_bytes += source->size;
+    w->has_pipe |= source->is_pipe;
+    return source;
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static bool visit(walk *w, const struct stat *status, bool given);
+
+static bool visit_entry(walk *w, const char *name) {
+    size_t length = w->path.length;
+    if (w->path.data[length - 1] != '/')
+        tl_buffer_add_char(&w->path, '/');
+    tl_buffer_add_string(&w->path, name);
+    struct stat status;
+    bool ok = stat(tl_buffer_string(&w->path), &status) ? refuse(w, TL_REFUSED_BY_SYSTEM, errno)
+                                                        : visit(w, &status, false);
+    w->path.length = length;
+    return ok;
+}
+
+/* The longest path that the system takes bounds the recursion. */
+static bool visit_folder(walk *w) {
+    struct dirent **entries;
+    int count = scandir(tl_buffer_string(&w->path), &entries, NULL, by_name);
+    if (count < 0)
+        return refuse(w, TL_REFUSED_BY_SYSTEM, errno);
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            ok = visit_entry(w, name);
+        free(entries[i]);
+    }
+    free(entries);
+    return ok;
+}
+
+static bool visit(walk *w, const struct stat *status, bool given) {
+    size_t known = w->seen.count;
+    if (!tl_map_put(&w->seen, (uint64_t[]){status->st_dev, status->st_ino}))
+        return false;
+    if (w->seen.count == known)
+        return refuse(w, TL_REFUSED_AS_REPEAT, 0);
+    if (S_ISDIR(status->st_mode))
+        return visit_folder(w);
+    if (!given && !S_ISREG(status->st_mode))
+        return refuse(w, TL_REFUSED_AS_SPECIAL, 0);
+    return add_file(w, status) != NULL;
+}
+
+static bool add_standard_input(walk *w, struct stat *status) {
+    /* A redirected file that the caller has partly read must go on from there. */
+    if (lseek(STDIN_FILENO, 0, SEEK_CUR) != 0)
+        status->st_mode = S_IFIFO;
+    for (size_t i = 0; i < w->sources->list.count; i++)
+        if (w->sources->list.items[i]->descriptor == STDIN_FILENO)
+            return refuse(w, TL_REFUSED_AS_REPEAT, 0);
+    tl_source *source = add_file(w, status);
+    if (source)
+        source->descriptor = STDIN_FILENO;
+    return source;
+}
+
+static bool visit_given(walk *w, const char *path, tl_error *error) {
+    bool is_input = !strcmp(path, "-");
+    struct stat status;
+    if (is_input ? fstat(STDIN_FILENO, &status) : stat(path, &status))
+        return tl_fail(error, TL_ERROR_INPUT, "%s: %s", path, strerror(errno));
+    w->path.length = 0;
+    tl_buffer_add_string(&w->path, path);
+    return (is_input ? add_standard_input(w, &status) : visit(w, &status, true)) || tl_out_of_memory(error);
+}
+
+bool tl_sources_find(tl_sources *sources, char *const *paths, size_t count, tl_error *error) {
+    walk w = {.sources = sources, .seen = tl_map_make(2, 0)};
+    bool ok = true;
+    for (; ok && w.root < count; w.root++)
+        ok = visit_given(&w, paths[w.root], error);
+    if (w.has_pipe)
+        sources->total_bytes = 0;
+    tl_map_free(&w.seen);
+    tl_buffer_free(&w.path);
+    return ok;
+}
+
+void tl_sources_free(tl_sources *sources) {
+    for (size_t i = 0; i < sources->list.count; i++)
+        tl_source_free(sources->list.items[i]);
+    free(sources->list.items);
+    *sources = (tl_sources){0};
+}

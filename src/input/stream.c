@@ -1,0 +1,104 @@
+#include "input/stream.h"
+
+#include <stdlib.h>
+
+enum { READ_AHEAD = 64 << 10, MAX_LAYERS = 4 };
+
+void *tl_stream_layer(size_t size, tl_stream *inner, tl_source *source) {
+    tl_stream *stream = calloc(1, size);
+    if (!stream) {
+        tl_stream_close(inner);
+        return NULL;
+    }
+    stream->inner = inner;
+    stream->source = source;
+    return stream;
+}
+
+void tl_stream_close(tl_stream *stream) {
+    if (!stream)
+        return;
+    if (stream->release)
+        stream->release(stream);
+    tl_stream_close(stream->inner);
+    tl_buffer_free(&stream->ahead);
+    free(stream);
+}
+
+static size_t produce(tl_stream *stream, char *out, size_t capacity) {
+    size_t count = stream->ended ? 0 : stream->produce(stream, out, capacity);
+    stream->produced += count;
+    stream->ended = !count;
+    return count;
+}
+
+tl_slice tl_stream_peek(tl_stream *stream, size_t wanted) {
+    tl_buffer *ahead = &stream->ahead;
+    while (ahead->length - stream->consumed < wanted && !stream->ended) {
+        tl_buffer_drop(ahead, stream->consumed);
+        stream->consumed = 0;
+        size_t more = ahead->length < READ_AHEAD / 2 ? READ_AHEAD - ahead->length : ahead->length;
+        char *room = tl_buffer_room(ahead, more);
+        if (room)
+            ahead->length += produce(stream, room, more);
+        else
+            stream->ended = stream->source->reading.notices.failed = true;
+    }
+    return ahead->data ? tl_slice_from(tl_buffer_slice(ahead), stream->consumed) : TL_LITERAL("");
+}
+
+void tl_stream_skip(tl_stream *stream, size_t count) {
+    stream->consumed += count;
+}
+
+size_t tl_stream_read(tl_stream *stream, char *out, size_t wanted) {
+    tl_slice ahead = tl_stream_peek(stream, 0);
+    size_t done = TL_MIN(ahead.length, wanted);
+    memcpy(out, ahead.data, done);
+    tl_stream_skip(stream, done);
+    while (done < wanted && !stream->ended)
+        done += produce(stream, out + done, wanted - done);
+    return done;
+}
+
+bool tl_stream_load(tl_stream *stream, size_t limit) {
+    return tl_stream_peek(stream, limit + 1).length <= limit;
+}
+
+/* Without a byte order mark, two ASCII characters with zero halves give UTF-16 away. */
+static bool is_utf16(tl_slice head) {
+    if (tl_slice_starts(head, TL_LITERAL("\xFF\xFE")) || tl_slice_starts(head, TL_LITERAL("\xFE\xFF")))
+        return true;
+    if (head.length < 4)
+        return false;
+    const char *first = head.data[0] ? head.data : head.data + 1;
+    const char *zeros = head.data[0] ? head.data + 1 : head.data;
+    return !zeros[0] && !zeros[2] && first[2] && (first[0] == '[' || first[0] == '{');
+}
+
+static bool is_zstd(tl_slice head) {
+    bool skippable =
+        head.length >= 4 && (head.data[0] & 0xF0) == 0x50 && !memcmp(head.data + 1, "\x2A\x4D\x18", 3);
+    return skippable || tl_slice_starts(head, TL_LITERAL("\x28\xB5\x2F\xFD"));
+}
+
+static bool is_xz_or_bzip2(tl_slice head) {
+    return tl_slice_starts(head, TL_LITERAL("\3757zXZ\0")) ||
+           (tl_slice_starts(head, TL_LITERAL("BZh")) && head.length >= 10 &&
+            !memcmp(head.data + 4, "1AY&SY", 6));
+}
+
+tl_stream *tl_stream_unwrap(tl_stream *inner) {
+    for (int layers = 0; inner && layers < MAX_LAYERS; layers++) {
+        tl_slice head = tl_stream_peek(inner, 10);
+        if (tl_slice_starts(head, TL_LITERAL("\x1F\x8B\x08")))
+            inner = tl_gzip_open(inner);
+        else if (is_zstd(head))
+            inner = tl_zstd_open(inner);
+        else if (is_xz_or_bzip2(head))
+            inner = tl_filter_open(inner);
+        else
+            return is_utf16(head) ? tl_utf16_open(inner) : inner;
+    }
+    return inner;
+}

@@ -1,0 +1,53 @@
+/* Streams of bytes, in layers: a file or an archive's member below, decoders above.
+ * A stream does not fail. On damage it adds a notice to its source, and ends or resumes. */
+#pragma once
+
+#include "model/source.h"
+
+#include <stdatomic.h>
+
+typedef struct tl_stream tl_stream;
+
+/* A layer is a struct that starts with this one. */
+struct tl_stream {
+    /* Up to `capacity` bytes, and 0 only at the end. */
+    size_t (*produce)(tl_stream *stream, char *out, size_t capacity);
+    void (*release)(tl_stream *stream); /* may be NULL */
+    tl_stream *inner;                   /* owned */
+    tl_source *source;
+    tl_buffer ahead; /* produced, and not consumed beyond `consumed` */
+    size_t consumed;
+    uint64_t produced;
+    bool ended;
+};
+
+/* A zeroed layer of `size` bytes. Without memory it closes `inner` and gives NULL. */
+void *tl_stream_layer(size_t size, tl_stream *inner, tl_source *source);
+void tl_stream_close(tl_stream *stream);
+/* The next bytes, padded and not consumed: at least `wanted`, unless the stream ends before. */
+tl_slice tl_stream_peek(tl_stream *stream, size_t wanted);
+/* Consumes bytes that the last peek showed. */
+void tl_stream_skip(tl_stream *stream, size_t count);
+/* Short only at the end. */
+size_t tl_stream_read(tl_stream *stream, char *out, size_t wanted);
+/* Reads ahead, and says whether all that is left, at most `limit` bytes, is now in memory. If so, the
+ * stream no longer uses what it was reading from. */
+bool tl_stream_load(tl_stream *stream, size_t limit);
+
+/* Files. `bytes_read` counts progress. NULL with errno set on failure. */
+tl_stream *tl_file_open(tl_source *source, _Atomic uint64_t *bytes_read);
+/* Whether the stream is a regular file, which any thread may read by range; if so, its size. */
+bool tl_file_size(const tl_stream *stream, uint64_t *size);
+/* As tl_read_at. */
+size_t tl_file_read_at(const tl_stream *stream, char *out, size_t length, uint64_t offset);
+/* Copies a pipe to a temporary file, so that it can be read more than once. */
+bool tl_file_spool(tl_source *source, tl_error *error);
+
+/* Adds the layers that the content calls for, until plain bytes come out. NULL without memory.
+ * These and the layers below take over `inner`, also when they fail. */
+tl_stream *tl_stream_unwrap(tl_stream *inner);
+tl_stream *tl_gzip_open(tl_stream *inner);
+tl_stream *tl_zstd_open(tl_stream *inner);
+/* xz and bzip2. */
+tl_stream *tl_filter_open(tl_stream *inner);
+tl_stream *tl_utf16_open(tl_stream *inner);

@@ -1,0 +1,76 @@
+#include "model/events.h"
+
+#include <stdlib.h>
+
+const char *const tl_kind_names[TL_KIND_COUNT] = {"span", "instant", "counter", "flow", "aggregate"};
+
+tl_batch tl_batch_make(const tl_pool *pool, unsigned columns, size_t arg_count) {
+    return (tl_batch){.pool = pool, .columns = columns, .arg_count = arg_count};
+}
+
+void tl_batch_free(tl_batch *batch) {
+#define FREE(name, type, need) free(batch->name);
+    TL_EVENT_COLUMNS(FREE)
+    free(batch->calls);
+    free(batch->values);
+    tl_arena_free(&batch->text);
+    *batch = (tl_batch){0};
+}
+
+void tl_batch_clear(tl_batch *batch) {
+    batch->count = 0;
+    tl_arena_clear(&batch->text);
+}
+
+static bool resize(void *column, size_t rows, size_t item_size) {
+    size_t capacity = 0;
+    return !item_size || tl_array_grow(column, &capacity, rows, item_size);
+}
+
+bool tl_batch_grow(tl_batch *batch) {
+    size_t rows = batch->capacity ? batch->capacity * 2 : 256;
+    bool grown = resize(&batch->calls, rows, sizeof(tl_calls)) &&
+                 resize(&batch->values, rows, batch->arg_count * sizeof(tl_value));
+#define GROW(name, type, need)                                                                               \
+    if ((batch->columns & (need)) == (need))                                                                 \
+        grown = grown && resize(&batch->name, rows, sizeof(type));
+    TL_EVENT_COLUMNS(GROW)
+    if (grown)
+        batch->capacity = rows;
+    return grown;
+}
+
+bool tl_batch_append(tl_batch *batch, const tl_event *event) {
+    if (batch->count == batch->capacity && !tl_batch_grow(batch))
+        return false;
+#define STORE(name, type, need)                                                                              \
+    if (batch->name)                                                                                         \
+        batch->name[batch->count] = event->name;
+    TL_EVENT_COLUMNS(STORE)
+    batch->count++;
+    return true;
+}
+
+void tl_batch_select(tl_batch *batch, const uint8_t *keep) {
+    const uint8_t *dropped = batch->count ? memchr(keep, 0, batch->count) : NULL;
+    if (!dropped)
+        return;
+    size_t first = (size_t)(dropped - keep);
+    size_t count = batch->count;
+    size_t kept = first;
+    for (size_t row = first; row < count; row++) {
+        if (!keep[row])
+            continue;
+        if (batch->kind[row] == TL_AGGREGATE)
+            batch->calls[kept] = batch->calls[row];
+        for (size_t i = 0; i < batch->arg_count; i++)
+            tl_batch_values(batch, kept)[i] = tl_batch_values(batch, row)[i];
+        kept++;
+    }
+#define COMPACT(name, type, need)                                                                            \
+    if (batch->name)                                                                                         \
+        for (size_t row = first, to = first; row < count; to += keep[row++] != 0)                            \
+            batch->name[to] = batch->name[row];
+    TL_EVENT_COLUMNS(COMPACT)
+    batch->count = kept;
+}

@@ -1,0 +1,117 @@
+/* Events in column batches: what every format gives and every analysis takes. */
+#pragma once
+
+#include "base/arena.h"
+#include "model/source.h"
+#include "model/value.h"
+
+typedef enum { TL_SPAN, TL_INSTANT, TL_COUNTER, TL_FLOW, TL_AGGREGATE, TL_KIND_COUNT } tl_kind;
+
+extern const char *const tl_kind_names[TL_KIND_COUNT];
+
+/* An unknown number, in any column of int64_t. */
+#define TL_NONE INT64_MIN
+
+/* Process and thread ids may be text ("stream 7"). Those are string ids, placed just above TL_NONE. */
+#define TL_LAST_LABEL (TL_NONE + UINT32_MAX)
+
+static inline int64_t tl_label(tl_string_id text) {
+    return TL_NONE + text;
+}
+
+static inline tl_value tl_track_value(const tl_pool *pool, int64_t id) {
+    return id > TL_LAST_LABEL ? tl_int(id) : tl_pooled(pool, (tl_string_id)(id - TL_NONE));
+}
+
+static inline tl_value tl_int_or_null(int64_t number) {
+    return number == TL_NONE ? tl_null() : tl_int(number);
+}
+
+/* Values of the `nesting` column. Any other is a track of its own, shared by related async spans. */
+enum {
+    TL_NESTS_IN_THREAD = 0,
+    TL_NESTS_AS_OPENED = 1, /* in its thread, and its position is that of its begin */
+    TL_NESTS_NOWHERE = 2,   /* it only summarises other spans */
+};
+
+/* Columns that a reader fills only when asked. Start, duration, kind and name are always there. */
+enum {
+    TL_NEED_CAT = 1 << 0,
+    TL_NEED_THREAD = 1 << 1, /* pid and tid */
+    TL_NEED_CPU = 1 << 2,
+    TL_NEED_HOST = 1 << 3,
+    TL_NEED_RANK = 1 << 4,
+    TL_NEED_FILE = 1 << 5,
+    TL_NEED_POSITION = 1 << 6,
+    TL_NEED_NESTING = 1 << 7,
+    TL_NEED_ARGS = 1 << 8,   /* all arguments as one JSON object */
+    TL_NEED_CLOCK = 1 << 9,  /* `ts` with the source's base time added */
+    TL_NEED_WINDOW = 1 << 10 /* filled by the scan, not by readers */
+};
+
+enum { TL_MAX_ARG_COLUMNS = 64 };
+
+typedef struct {
+    unsigned columns;
+    size_t arg_count;
+    const char *arg_keys[TL_MAX_ARG_COLUMNS]; /* dots lead into nested values */
+} tl_needs;
+
+/* name, type, and the need that brings the column (0: always) */
+#define TL_EVENT_COLUMNS(COLUMN)                                                                             \
+    COLUMN(ts, int64_t, 0)                                                                                   \
+    COLUMN(dur, int64_t, 0) /* never negative but for TL_NONE; ts + dur fits; an aggregate's total */        \
+    COLUMN(kind, uint8_t, 0)                                                                                 \
+    COLUMN(name, tl_string_id, 0)                                                                            \
+    COLUMN(cat, tl_string_id, TL_NEED_CAT)                                                                   \
+    COLUMN(pid, int64_t, TL_NEED_THREAD)                                                                     \
+    COLUMN(tid, int64_t, TL_NEED_THREAD)                                                                     \
+    COLUMN(cpu, int64_t, TL_NEED_CPU)                                                                        \
+    COLUMN(host, tl_string_id, TL_NEED_HOST)                                                                 \
+    COLUMN(rank, int64_t, TL_NEED_RANK)                                                                      \
+    COLUMN(file, tl_string_id, TL_NEED_FILE)                                                                 \
+    COLUMN(position, uint64_t, TL_NEED_POSITION) /* grows through a source, and breaks ties */               \
+    COLUMN(nesting, uint64_t, TL_NEED_NESTING)                                                               \
+    COLUMN(args, tl_slice, TL_NEED_ARGS)                                                                     \
+    COLUMN(window, uint64_t, TL_NEED_WINDOW)
+
+typedef struct {
+    uint64_t count;
+    int64_t shortest, longest; /* ns, or TL_NONE */
+} tl_calls;
+
+/* One row, for code that is not hot. */
+typedef struct {
+#define TL_MEMBER(name, type, need) type name;
+    TL_EVENT_COLUMNS(TL_MEMBER)
+#undef TL_MEMBER
+} tl_event;
+
+/* Rows of one source, in no promised order. Text that is not interned lasts only as long as the batch. */
+typedef struct {
+    const tl_source *source;
+    const tl_pool *pool;
+    size_t count, capacity;
+    unsigned columns;
+    size_t arg_count;
+#define TL_MEMBER(name, type, need) type *name; /* NOLINT(bugprone-macro-parentheses) */
+    TL_EVENT_COLUMNS(TL_MEMBER)
+#undef TL_MEMBER
+    tl_calls *calls;  /* set only in the rows of aggregates */
+    tl_value *values; /* the asked arguments, row after row; their text is padded */
+    tl_arena text;
+} tl_batch;
+
+tl_batch tl_batch_make(const tl_pool *pool, unsigned columns, size_t arg_count);
+void tl_batch_free(tl_batch *batch);
+void tl_batch_clear(tl_batch *batch);
+/* Makes room for at least one more row. */
+bool tl_batch_grow(tl_batch *batch);
+/* Leaves `calls` and `values` to the caller. */
+bool tl_batch_append(tl_batch *batch, const tl_event *event);
+/* Keeps the rows whose byte in `keep` is not 0. */
+void tl_batch_select(tl_batch *batch, const uint8_t *keep);
+
+static inline tl_value *tl_batch_values(const tl_batch *batch, size_t row) {
+    return batch->values + row * batch->arg_count;
+}

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/buffer.h"
+
+typedef enum {
+    /* Damage or loss, which "strict" turns into failure. */
+    TL_NOTICE_TRUNCATED,
+    TL_NOTICE_DAMAGED,
+    TL_NOTICE_REPAIRED,
+    TL_NOTICE_LOST,
+    TL_NOTICE_UNREADABLE,
+    /* Worth knowing, but found in sound traces too. */
+    TL_NOTICE_SKIPPED,
+    TL_NOTICE_EMPTY,
+    TL_NOTICE_UNFINISHED,
+    TL_NOTICE_AMBIGUOUS,
+    TL_NOTICE_UNKNOWN,
+} tl_notice_kind;
+
+enum { TL_NO_OFFSET = -1 };
+
+/* Owns its messages and borrows its paths. A zeroed list is ready. */
+typedef struct {
+    TL_ARRAY(tl_notice) list;
+    bool failed; /* a notice was dropped for want of memory */
+} tl_notices;
+
+/* Notices alike in kind, path and message become one, with the earliest offset. A count of 0 adds none. */
+void tl_notices_add(tl_notices *notices, tl_notice_kind kind, const char *path, int64_t offset,
+                    uint64_t count, const char *message);
+/* Moves all of `from` to the end of `into`. */
+void tl_notices_move(tl_notices *into, tl_notices *from);
+/* Leaves the list empty and usable. */
+void tl_notices_free(tl_notices *notices);
+/* The first that tells of damage or loss, or NULL. */
+const tl_notice *tl_notices_first_harm(const tl_notices *notices);

@@ -1,0 +1,38 @@
+/* A profile: regions in a tree, each with the calls and the time on its path. */
+#pragma once
+
+#include "base/map.h"
+#include "base/pool.h"
+
+/* An index into the profile. A parent's is below its children's. */
+typedef uint32_t tl_region_id;
+
+#define TL_NO_REGION UINT32_MAX
+
+typedef struct {
+    tl_region_id parent; /* TL_NO_REGION for a root, which stands for a window and is no row */
+    tl_string_id name;
+    uint64_t window;
+    uint64_t count;
+    /* Sums over many threads can pass 64 bits. */
+    tl_i128 total_ns, self_ns;
+} tl_region;
+
+typedef struct {
+    tl_map regions; /* (parent, name or window) -> tl_region */
+} tl_profile;
+
+tl_profile tl_profile_make(void);
+void tl_profile_free(tl_profile *profile);
+/* Both make the region when it is new, and give TL_NO_REGION without memory. */
+tl_region_id tl_profile_root(tl_profile *profile, uint64_t window);
+tl_region_id tl_profile_child(tl_profile *profile, tl_region_id parent, tl_string_id name);
+
+static inline size_t tl_profile_size(const tl_profile *profile) {
+    return profile->regions.count;
+}
+
+/* Valid until the next region is made. */
+static inline tl_region *tl_profile_region(const tl_profile *profile, tl_region_id id) {
+    return tl_map_value(&profile->regions, id);
+}

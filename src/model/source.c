@@ -1,0 +1,65 @@
+#include "model/source.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+tl_source *tl_source_new(const char *path) {
+    size_t size = strlen(path) + 1;
+    tl_source *source = malloc(sizeof *source + size);
+    if (!source)
+        return NULL;
+    *source = (tl_source){.path = memcpy(source + 1, path, size),
+                          .descriptor = -1,
+                          .facts.process_ranks = tl_map_make(2, sizeof(int64_t))};
+    return source;
+}
+
+void tl_source_free(tl_source *source) {
+    if (!source)
+        return;
+    for (size_t i = 0; i < source->members.count; i++)
+        tl_source_free(source->members.items[i]);
+    free(source->members.items);
+    if (source->owns_descriptor)
+        close(source->descriptor);
+    tl_map_free(&source->facts.process_ranks);
+    tl_notices_free(&source->reading.notices);
+    free(source);
+}
+
+tl_source *tl_source_member(tl_source *archive, size_t index, const char *name) {
+    if (index < archive->members.count)
+        return archive->members.items[index];
+    tl_buffer path = {0};
+    tl_buffer_printf(&path, "%s/%s", archive->path, name);
+    tl_source *member = path.failed ? NULL : tl_source_new(path.data);
+    tl_buffer_free(&path);
+    if (!member || !tl_array_push(&archive->members, member)) {
+        tl_source_free(member);
+        return NULL;
+    }
+    member->order = archive->order + index + 1;
+    member->root = archive->root;
+    return member;
+}
+
+void tl_source_reset(tl_source *source) {
+    tl_notices_free(&source->reading.notices);
+    source->reading = (tl_reading){0};
+    for (size_t i = 0; i < source->members.count; i++)
+        tl_source_reset(source->members.items[i]);
+}
+
+void tl_source_notice(tl_source *source, tl_notice_kind kind, int64_t offset, uint64_t count,
+                      const char *format, ...) {
+    if (!count)
+        return;
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    tl_notices_add(&source->reading.notices, kind, source->path, offset, count, message);
+}

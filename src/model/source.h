@@ -1,0 +1,56 @@
+/* A source is one file, or one member of an archive, with what reading it has taught. */
+#pragma once
+
+#include "base/map.h"
+#include "base/pool.h"
+#include "model/notices.h"
+
+/* These hold for all of a source's events, but may be written after them. They outlast a pass, so that
+ * a second pass knows them from the start. */
+typedef struct {
+    bool has_base, has_rank;
+    int64_t base_ns; /* the epoch time of the source's time 0 */
+    int64_t rank;
+    tl_string_id host;
+    tl_map process_ranks; /* (pid, host or 0) -> int64_t */
+} tl_facts;
+
+/* What one pass found. */
+typedef struct {
+    bool is_trace, is_archive, is_empty;
+    const char *content; /* what it looks like, in case it is none of these */
+    bool children_first; /* a span is written when it ends, after the spans inside it */
+    bool has_global_ids; /* host, pid and tid name one thread across files */
+    const char *tracer;
+    unsigned late_columns; /* TL_NEED_ bits that a fact came too late for */
+    uint64_t events;       /* before any filter */
+    uint64_t skipped_records, discarded_events, lost_packets;
+    tl_notices notices;
+} tl_reading;
+
+/* Why a source is not even opened. */
+typedef enum { TL_NOT_REFUSED, TL_REFUSED_BY_SYSTEM, TL_REFUSED_AS_REPEAT, TL_REFUSED_AS_SPECIAL } tl_refusal;
+
+typedef struct tl_source {
+    char *path;
+    uint64_t order; /* the file's index in the upper half, the member's number from 1 in the lower */
+    size_t root;    /* the index of the given path under which it was found */
+    uint64_t size;  /* bytes on disk, or 0 if unknown */
+    int descriptor; /* standard input or a spooled copy; -1 to open `path` */
+    bool owns_descriptor;
+    bool is_pipe; /* it can be read only once */
+    tl_refusal refusal;
+    int refusal_errno;
+    tl_facts facts;
+    tl_reading reading;
+    TL_ARRAY(struct tl_source *) members;
+} tl_source;
+
+tl_source *tl_source_new(const char *path);
+void tl_source_free(tl_source *source);
+/* An archive's member by its index, made when first met. NULL without memory. */
+tl_source *tl_source_member(tl_source *archive, size_t index, const char *name);
+/* Forgets the last pass, in the members too. */
+void tl_source_reset(tl_source *source);
+void tl_source_notice(tl_source *source, tl_notice_kind kind, int64_t offset, uint64_t count,
+                      const char *format, ...) TL_PRINTF(5);

@@ -1,0 +1,156 @@
+#include "model/table.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+tl_table *tl_table_new(const char *name, const char *title, const tl_column *columns, size_t count) {
+    tl_table *table = calloc(1, sizeof *table);
+    if (!table || !tl_array_reserve(&table->columns, count)) {
+        free(table);
+        return NULL;
+    }
+    table->name = name;
+    table->title = title;
+    for (size_t i = 0; i < count; i++)
+        table->columns.items[table->columns.count++] = columns[i];
+    return table;
+}
+
+void tl_table_free(tl_table *table) {
+    if (!table)
+        return;
+    free(table->columns.items);
+    free(table->cells.items);
+    tl_arena_free(&table->text);
+    free(table);
+}
+
+bool tl_table_set_window(tl_table *table, int64_t begin_ns, int64_t end_ns) {
+    table->windowed = true;
+    table->begin_ns = begin_ns;
+    table->end_ns = end_ns;
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (!strcmp(table->columns.items[i].name, "begin_ns"))
+            return true;
+    table->window_columns = 2;
+    return tl_array_push(&table->columns, (tl_column){"begin_ns", TL_ROLE_TIME_NS, TL_SHOW_NEVER}) &&
+           tl_array_push(&table->columns, (tl_column){"end_ns", TL_ROLE_TIME_NS, TL_SHOW_NEVER});
+}
+
+tl_value *tl_table_add_row(tl_table *table) {
+    size_t width = table->columns.count;
+    if (!tl_array_reserve(&table->cells, table->cells.count + width))
+        return NULL;
+    tl_value *row = table->cells.items + table->cells.count;
+    memset(row, 0, width * sizeof *row);
+    if (table->window_columns) {
+        row[width - 2] = tl_int(table->begin_ns);
+        row[width - 1] = tl_int(table->end_ns);
+    }
+    table->cells.count += width;
+    table->row_count++;
+    return row;
+}
+
+void tl_table_clear(tl_table *table) {
+    table->cells.count = table->row_count = 0;
+    tl_arena_clear(&table->text);
+}
+
+bool tl_ordering_parse(const char *text, const tl_column *columns, size_t count, tl_ordering *ordering,
+                       tl_error *error) {
+    const char *colon = strrchr(text, ':');
+    bool directed = colon && (!strcmp(colon, ":asc") || !strcmp(colon, ":desc"));
+    tl_speller speller = {.word = directed ? tl_slice_between(text, colon) : tl_slice_of(text)};
+    tl_buffer names = {0};
+    for (size_t i = 0; i < count; i++) {
+        tl_role role = columns[i].role;
+        if (tl_slice_is(speller.word, columns[i].name)) {
+            bool upwards = role == TL_ROLE_LABEL || role == TL_ROLE_TIME_NS || role == TL_ROLE_TIME_US;
+            *ordering = (tl_ordering){i, directed ? colon[1] == 'd' : !upwards};
+            tl_buffer_free(&names);
+            return true;
+        }
+        tl_speller_offer(&speller, columns[i].name);
+        tl_buffer_printf(&names, " %s", columns[i].name);
+    }
+    tl_error_set(error, TL_ERROR_USAGE, "--sort: there is no column '%s'%s\nThe columns are:%s", text,
+                 tl_speller_hint(&speller, ""), tl_buffer_string(&names));
+    tl_buffer_free(&names);
+    return false;
+}
+
+int tl_ordering_compare(tl_ordering ordering, tl_value a, tl_value b) {
+    int order = tl_value_compare(a, b);
+    return ordering.descending && a.type != TL_NULL && b.type != TL_NULL ? -order : order;
+}
+
+typedef struct {
+    const tl_ordering *orderings;
+    size_t count, width;
+} row_order;
+
+static int compare_rows(const void *left, const void *right, void *context) {
+    const row_order *by = context;
+    const tl_value *a = left;
+    const tl_value *b = right;
+    int order = 0;
+    for (size_t i = 0; i < by->count && !order; i++)
+        order = tl_ordering_compare(by->orderings[i], a[by->orderings[i].column], b[by->orderings[i].column]);
+    for (size_t i = 0; i < by->width && !order; i++)
+        order = tl_value_compare(a[i], b[i]);
+    return order;
+}
+
+void tl_table_arrange(tl_table *table, const tl_ordering *orderings, size_t count, size_t limit) {
+    row_order by = {orderings, count, table->columns.count};
+    if (table->row_count)
+        qsort_r(table->cells.items, table->row_count, by.width * sizeof(tl_value), compare_rows, &by);
+    if (limit && table->row_count > limit) {
+        table->omitted_rows += table->row_count - limit;
+        table->row_count = limit;
+        table->cells.count = limit * by.width;
+    }
+}
+
+const char *tl_table_name(const tl_table *table) {
+    return table->name;
+}
+
+const char *tl_table_title(const tl_table *table) {
+    return table->title;
+}
+
+size_t tl_table_column_count(const tl_table *table) {
+    return table->columns.count;
+}
+
+const char *tl_table_column_name(const tl_table *table, size_t column) {
+    return table->columns.items[column].name;
+}
+
+const char *tl_table_column_unit(const tl_table *table, size_t column) {
+    static const char *const units[] = {
+        [TL_ROLE_PERCENT] = "percent", [TL_ROLE_NS] = "ns",      [TL_ROLE_US] = "us",
+        [TL_ROLE_SECONDS] = "s",       [TL_ROLE_TIME_NS] = "ns", [TL_ROLE_TIME_US] = "us"};
+    return units[table->columns.items[column].role];
+}
+
+size_t tl_table_row_count(const tl_table *table) {
+    return table->row_count;
+}
+
+const tl_value *tl_table_row(const tl_table *table, size_t row) {
+    return table->cells.items + row * table->columns.count;
+}
+
+bool tl_table_continues(const tl_table *table) {
+    return table->continues;
+}
+
+bool tl_table_window(const tl_table *table, int64_t *begin_ns, int64_t *end_ns) {
+    *begin_ns = table->begin_ns;
+    *end_ns = table->end_ns;
+    return table->windowed;
+}

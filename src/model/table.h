@@ -1,0 +1,75 @@
+/* Tables: the shape of every answer. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "model/value.h"
+
+/* What a column's numbers mean, which sets their unit and how a person sees them. */
+typedef enum {
+    TL_ROLE_LABEL, /* names and ids: shown as they are, sorted upwards */
+    TL_ROLE_AMOUNT,
+    TL_ROLE_PERCENT,
+    TL_ROLE_NS,
+    TL_ROLE_US,
+    TL_ROLE_SECONDS,
+    TL_ROLE_TIME_NS, /* a moment; sorted upwards */
+    TL_ROLE_TIME_US,
+} tl_role;
+
+/* Hints for the layout that people read. The exact formats ignore them. */
+enum {
+    TL_SHOW_BAR = 1 << 0,      /* draw it as a bar too */
+    TL_SHOW_NEVER = 1 << 1,    /* another column says the same */
+    TL_SHOW_IF_KNOWN = 1 << 2, /* leave it out where it is null */
+    TL_SHOW_INDENT = 1 << 3,   /* its number indents the row's first column */
+    TL_SHOW_IF_ROOM = 1 << 4,  /* the first to go on a narrow terminal */
+};
+
+typedef struct {
+    const char *name;
+    tl_role role;
+    unsigned show;
+} tl_column;
+
+typedef enum {
+    TL_LAYOUT_GRID,
+    TL_LAYOUT_CARD, /* a line for each column, when there is one row */
+    TL_LAYOUT_LOG,  /* a line for each row, written as it comes */
+} tl_layout;
+
+/* Names and text are borrowed, or else copied into `text`. */
+struct tl_table {
+    const char *name, *title;
+    tl_layout layout;
+    TL_ARRAY(tl_column) columns;
+    TL_ARRAY(tl_value) cells;
+    size_t row_count;
+    size_t omitted_rows; /* cut by a limit */
+    bool continues, windowed;
+    bool gmt;              /* people see its times in UTC */
+    size_t window_columns; /* how many of the last columns only repeat the window */
+    int64_t begin_ns, end_ns;
+    tl_arena text;
+};
+
+tl_table *tl_table_new(const char *name, const char *title, const tl_column *columns, size_t count);
+void tl_table_free(tl_table *table);
+/* Before any row. Adds the columns begin_ns and end_ns, unless the table has its own. */
+bool tl_table_set_window(tl_table *table, int64_t begin_ns, int64_t end_ns);
+/* Null cells, and the window's, valid until the next row is added. NULL without memory. */
+tl_value *tl_table_add_row(tl_table *table);
+void tl_table_clear(tl_table *table);
+
+typedef struct {
+    size_t column;
+    bool descending;
+} tl_ordering;
+
+/* Reads "COLUMN", "COLUMN:asc" or "COLUMN:desc". */
+bool tl_ordering_parse(const char *text, const tl_column *columns, size_t count, tl_ordering *ordering,
+                       tl_error *error);
+/* Nulls come last in either direction. */
+int tl_ordering_compare(tl_ordering ordering, tl_value a, tl_value b);
+/* Sorts by each ordering in turn and then by every column, and keeps `limit` rows (0 for all). */
+void tl_table_arrange(tl_table *table, const tl_ordering *orderings, size_t count, size_t limit);

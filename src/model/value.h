@@ -1,0 +1,55 @@
+#pragma once
+
+#include "base/pool.h"
+
+#include <tracelode/tracelode.h>
+
+static inline tl_value tl_null(void) {
+    return (tl_value){.type = TL_NULL};
+}
+
+static inline tl_value tl_int(int64_t number) {
+    return (tl_value){.type = TL_INT, .i = number};
+}
+
+static inline tl_value tl_uint(uint64_t number) {
+    return (tl_value){.type = number > INT64_MAX ? TL_UINT : TL_INT, .u = number};
+}
+
+/* Null unless finite. */
+static inline tl_value tl_real(double number) {
+    return __builtin_isfinite(number) ? (tl_value){.type = TL_REAL, .real = number} : tl_null();
+}
+
+static inline tl_value tl_text(tl_slice text) {
+    return (tl_value){.type = TL_TEXT, .length = (uint32_t)text.length, .text = text.data};
+}
+
+static inline tl_value tl_json(tl_slice text) {
+    return (tl_value){.type = TL_JSON, .length = (uint32_t)text.length, .text = text.data};
+}
+
+static inline tl_value tl_pooled(const tl_pool *pool, tl_string_id id) {
+    return id ? tl_text(tl_pool_text(pool, id)) : tl_null();
+}
+
+static inline bool tl_value_is_number(tl_value value) {
+    return value.type == TL_INT || value.type == TL_UINT || value.type == TL_REAL;
+}
+
+static inline bool tl_value_has_text(tl_value value) {
+    return value.type == TL_TEXT || value.type == TL_JSON;
+}
+
+static inline tl_slice tl_value_text(tl_value value) {
+    return (tl_slice){value.text, value.length};
+}
+
+/* An integer while 64 bits hold it, and a real beyond. */
+tl_value tl_wide(tl_i128 number);
+/* Exact for every number, where long double has 64 bits of precision. */
+long double tl_value_real(tl_value number);
+/* Numbers as they are, and text that spells one, as old DFTracer writes them; else null. */
+tl_value tl_value_as_number(tl_value value);
+/* A total order: numbers, booleans, text, JSON, null. */
+int tl_value_compare(tl_value a, tl_value b);

@@ -1,0 +1,221 @@
+/* The "table" format: aligned columns for people. */
+#include "base/text.h"
+#include "output/human.h"
+
+#include <math.h>
+
+enum { GAP = 2, BAR_WIDTH = 12, WIDEST_PADDED = 72, NARROWEST_LABEL = 24, WIDEST_LOG_LABEL = 32 };
+
+#define BOLD "\033[1m"
+#define DIM "\033[2m"
+#define CYAN "\033[36m"
+#define PLAIN "\033[0m"
+
+static void paint(tl_writer *writer, const char *code) {
+    if (writer->style & TL_STYLE_COLOUR)
+        tl_buffer_add_string(&writer->out, code);
+}
+
+static void end_line(tl_writer *writer) {
+    tl_buffer *out = &writer->out;
+    while (out->length && out->data[out->length - 1] == ' ')
+        out->length--;
+    tl_buffer_add_char(out, '\n');
+}
+
+static bool is_card(const tl_table *table) {
+    return table->layout == TL_LAYOUT_CARD && table->row_count == 1;
+}
+
+/* In a log, optional columns follow the aligned ones as key=value. */
+static bool is_aligned(const tl_table *table, size_t column) {
+    unsigned show = table->columns.items[column].show;
+    return !(show & (TL_SHOW_NEVER | TL_SHOW_INDENT)) &&
+           !(table->layout == TL_LAYOUT_LOG && show & TL_SHOW_IF_KNOWN);
+}
+
+/* The text lies in the writer's scratch space. `row` is NULL for the heading. */
+static tl_slice cell_text(tl_writer *writer, const tl_table *table, const tl_value *row, size_t column) {
+    const tl_column *columns = table->columns.items;
+    writer->scratch.length = 0;
+    for (size_t i = 0; row && !column && i < table->columns.count; i++)
+        if (columns[i].show & TL_SHOW_INDENT)
+            tl_buffer_repeat(&writer->scratch, "  ", (size_t)row[i].i);
+    if (row)
+        tl_add_human(writer, &writer->scratch, row[column], columns[column].role, table->gmt);
+    else
+        tl_add_printable(&writer->scratch, tl_human_heading(&columns[column]));
+    return tl_buffer_slice(&writer->scratch);
+}
+
+static size_t line_width(const tl_writer *writer, const tl_table *table) {
+    size_t width = writer->bar_width ? writer->bar_width + GAP : 0;
+    for (size_t i = 0; i < table->columns.count; i++)
+        width += writer->hidden[i] ? 0 : writer->widths[i] + GAP;
+    return width - GAP;
+}
+
+static void shrink_labels(tl_writer *writer, const tl_table *table, size_t narrowest) {
+    while (line_width(writer, table) > writer->width) {
+        size_t *widest = NULL;
+        for (size_t i = 0; i < table->columns.count; i++)
+            if (!writer->hidden[i] && table->columns.items[i].role == TL_ROLE_LABEL &&
+                (!widest || writer->widths[i] > *widest))
+                widest = &writer->widths[i];
+        if (!widest || *widest <= narrowest)
+            return;
+        --*widest;
+    }
+}
+
+/* What gives way, in turn: very long labels, minor columns, the bar, and the labels again. */
+static void fit_width(tl_writer *writer, const tl_table *table) {
+    shrink_labels(writer, table, (size_t)2 * NARROWEST_LABEL);
+    for (size_t i = table->columns.count; i-- > 0 && line_width(writer, table) > writer->width;)
+        writer->hidden[i] |= table->columns.items[i].show & TL_SHOW_IF_ROOM;
+    if (line_width(writer, table) > writer->width)
+        writer->bar_width = 0;
+    shrink_labels(writer, table, NARROWEST_LABEL / 2);
+}
+
+static void measure(tl_writer *writer, const tl_table *table) {
+    bool is_log = table->layout == TL_LAYOUT_LOG;
+    size_t widest = is_log ? WIDEST_LOG_LABEL : writer->width ? writer->width : WIDEST_PADDED;
+    writer->bar_scale = 0;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        writer->hidden[i] = !is_aligned(table, i);
+        writer->widths[i] = tl_text_width(cell_text(writer, table, NULL, i));
+        for (size_t row = 0; !writer->hidden[i] && row < table->row_count; row++) {
+            const tl_value *cells = tl_table_row(table, row);
+            size_t width = tl_text_width(cell_text(writer, table, cells, i));
+            writer->widths[i] = TL_MAX(writer->widths[i], TL_MIN(width, widest));
+            if (table->columns.items[i].show & TL_SHOW_BAR && tl_value_is_number(cells[i]))
+                writer->bar_scale = fmax(writer->bar_scale, (double)tl_value_real(cells[i]));
+        }
+    }
+    writer->bar_width = writer->style & TL_STYLE_BARS && writer->bar_scale > 0 ? BAR_WIDTH : 0;
+    if (writer->width && !is_log)
+        fit_width(writer, table);
+}
+
+static void add_bar(tl_writer *writer, tl_value value) {
+    static const char *const parts[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    double share = tl_value_is_number(value) ? fmax((double)tl_value_real(value), 0) / writer->bar_scale : 0;
+    size_t eighths = (size_t)lround(share * 8 * BAR_WIDTH);
+    paint(writer, CYAN);
+    tl_buffer_repeat(&writer->out, "█", eighths / 8);
+    tl_buffer_add_string(&writer->out, parts[eighths % 8]);
+    paint(writer, PLAIN);
+    tl_buffer_repeat(&writer->out, " ", BAR_WIDTH - (eighths + 7) / 8 + GAP);
+}
+
+/* Paths differ at their end, so they lose their start. */
+static void add_shortened(tl_buffer *out, tl_slice text, size_t full, size_t width) {
+    bool is_path = text.data[0] == '/';
+    tl_slice kept = is_path ? tl_slice_from(text, tl_text_fit(text, full - width + 2).length)
+                            : tl_text_fit(text, width - 1);
+    tl_buffer_repeat(out, "…", is_path);
+    tl_buffer_add(out, kept);
+    tl_buffer_repeat(out, "…", !is_path);
+    tl_buffer_repeat(out, " ", width - 1 - TL_MIN(tl_text_width(kept), width - 1));
+}
+
+static void add_cell(tl_writer *writer, const tl_table *table, const tl_value *row, size_t column) {
+    tl_slice text = cell_text(writer, table, row, column);
+    size_t full = tl_text_width(text);
+    size_t width = writer->widths[column];
+    size_t padding = width - TL_MIN(full, width);
+    bool is_label = table->columns.items[column].role == TL_ROLE_LABEL;
+    tl_buffer_repeat(&writer->out, " ", is_label ? 0 : padding);
+    if (full > width && writer->width && table->layout != TL_LAYOUT_LOG)
+        add_shortened(&writer->out, text, full, width);
+    else
+        tl_buffer_add(&writer->out, text);
+    tl_buffer_repeat(&writer->out, " ", (is_label ? padding : 0) + GAP);
+    if (writer->bar_width && table->columns.items[column].show & TL_SHOW_BAR)
+        add_bar(writer, row ? row[column] : tl_null());
+}
+
+static void add_cells(tl_writer *writer, const tl_table *table, const tl_value *row) {
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (!writer->hidden[i])
+            add_cell(writer, table, row, i);
+}
+
+static void add_extras(tl_writer *writer, const tl_table *table, const tl_value *row) {
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const tl_column *column = &table->columns.items[i];
+        if (!(column->show & TL_SHOW_IF_KNOWN) || !row[i].type ||
+            (row[i].type == TL_JSON && row[i].length == 2))
+            continue;
+        if (row[i].type != TL_JSON) {
+            paint(writer, DIM);
+            tl_buffer_add_string(&writer->out, column->name);
+            tl_buffer_add_char(&writer->out, '=');
+            paint(writer, PLAIN);
+        }
+        tl_add_human(writer, &writer->out, row[i], column->role, table->gmt);
+        tl_buffer_add_char(&writer->out, ' ');
+    }
+}
+
+static void add_card(tl_writer *writer, const tl_table *table, const tl_value *row) {
+    size_t widest = 0;
+    for (size_t i = 0; i < table->columns.count; i++)
+        widest = TL_MAX(widest, tl_human_heading(&table->columns.items[i]).length);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        if (!is_aligned(table, i) || (table->columns.items[i].show & TL_SHOW_IF_KNOWN && !row[i].type))
+            continue;
+        tl_slice heading = tl_human_heading(&table->columns.items[i]);
+        paint(writer, DIM);
+        tl_buffer_add(&writer->out, heading);
+        paint(writer, PLAIN);
+        tl_buffer_repeat(&writer->out, " ", widest - heading.length + GAP);
+        tl_buffer_add(&writer->out, cell_text(writer, table, row, i));
+        end_line(writer);
+    }
+}
+
+static void begin_table(tl_writer *writer, const tl_table *table) {
+    tl_buffer_repeat(&writer->out, "\n", writer->tables > 0);
+    paint(writer, BOLD);
+    tl_add_printable(&writer->out, tl_slice_of(table->title));
+    for (int i = 0; table->windowed && i < 2; i++) {
+        tl_buffer_add_string(&writer->out, i ? " to " : ", ");
+        tl_add_human(writer, &writer->out, tl_int(i ? table->end_ns : table->begin_ns), TL_ROLE_TIME_NS,
+                     table->gmt);
+    }
+    paint(writer, PLAIN);
+    end_line(writer);
+    if (is_card(table))
+        return;
+    measure(writer, table);
+    paint(writer, DIM);
+    add_cells(writer, table, NULL);
+    if (writer->style & TL_STYLE_COLOUR)
+        writer->out.length -= TL_MIN(writer->out.length, GAP);
+    paint(writer, PLAIN);
+    end_line(writer);
+}
+
+static void add_row(tl_writer *writer, const tl_table *table, const tl_value *row) {
+    if (is_card(table)) {
+        add_card(writer, table, row);
+        return;
+    }
+    add_cells(writer, table, row);
+    if (table->layout == TL_LAYOUT_LOG)
+        add_extras(writer, table, row);
+    end_line(writer);
+}
+
+static void end_page(tl_writer *writer, const tl_table *table) {
+    if (!table->omitted_rows)
+        return;
+    paint(writer, DIM);
+    tl_buffer_printf(&writer->out, "(%zu more; --limit 0 shows all)", table->omitted_rows);
+    paint(writer, PLAIN);
+    end_line(writer);
+}
+
+const tl_output_format tl_terminal_output = {"table", begin_table, add_row, end_page, NULL};

@@ -1,0 +1,92 @@
+#include "output/writer.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+enum { FLUSH_SIZE = 60 << 10 };
+
+static const tl_output_format *const formats[] = {&tl_terminal_output, &tl_csv_output, &tl_json_output,
+                                                  &tl_markdown_output};
+
+const char *tl_output_format_at(size_t index) {
+    return index < TL_COUNT(formats) ? formats[index]->name : NULL;
+}
+
+void tl_add_exact(tl_buffer *out, tl_value value) {
+    switch (value.type) {
+    case TL_NULL: break;
+    case TL_BOOL: tl_buffer_add_string(out, value.i ? "true" : "false"); break;
+    case TL_INT: tl_add_int(out, value.i); break;
+    case TL_UINT: tl_add_uint(out, value.u); break;
+    case TL_REAL: tl_add_real(out, value.real); break;
+    default: tl_buffer_add(out, tl_value_text(value));
+    }
+}
+
+static bool flush(tl_writer *writer, tl_error *error) {
+    if (writer->out.failed || writer->scratch.failed)
+        return tl_out_of_memory(error);
+    size_t length = writer->out.length;
+    writer->out.length = 0;
+    return !length || writer->write(writer->context, writer->out.data, length) ||
+           tl_fail(error, TL_ERROR_CANCELLED, "the output was refused");
+}
+
+static bool write_page(tl_writer *writer, const tl_output_format *format, const tl_table *table,
+                       tl_error *error) {
+    if (!table->continues || !writer->tables) {
+        writer->rows = 0;
+        format->begin_table(writer, table);
+        writer->tables++;
+        writer->last_name = table->name;
+    }
+    for (size_t row = 0; row < table->row_count; row++, writer->rows++) {
+        format->add_row(writer, table, tl_table_row(table, row));
+        if (writer->out.length >= FLUSH_SIZE && !flush(writer, error))
+            return false;
+    }
+    if (format->end_page)
+        format->end_page(writer, table);
+    return true;
+}
+
+static bool write_all(tl_writer *writer, const tl_output_format *format, tl_result *result, tl_error *error) {
+    for (const tl_table *table; tl_result_next(result, &table, error);) {
+        if (!table && format->finish)
+            format->finish(writer);
+        if (!table)
+            return flush(writer, error);
+        if (!write_page(writer, format, table, error))
+            break;
+    }
+    return false;
+}
+
+bool tl_result_write(tl_result *result, const char *format, unsigned style, unsigned width, tl_write_fn write,
+                     void *context, tl_error *error) {
+    for (size_t i = 0; i < TL_COUNT(formats); i++) {
+        if (strcmp(format, formats[i]->name) != 0)
+            continue;
+        tl_writer writer = {
+            .style = style, .width = width, .result = result, .write = write, .context = context};
+        bool ok = write_all(&writer, formats[i], result, error);
+        tl_buffer_free(&writer.out);
+        tl_buffer_free(&writer.scratch);
+        return ok;
+    }
+    return tl_fail(error, TL_ERROR_USAGE, "there is no output format '%s'", format);
+}
+
+bool tl_write_printable(const char *text, bool keep_lines, tl_write_fn write, void *context) {
+    tl_buffer out = {0};
+    while (*text) {
+        size_t length = strcspn(text, keep_lines ? "\n" : "");
+        tl_add_printable(&out, (tl_slice){text, length});
+        text += length;
+        if (*text)
+            tl_buffer_add_char(&out, *text++);
+    }
+    bool ok = !out.failed && (!out.length || write(context, out.data, out.length));
+    tl_buffer_free(&out);
+    return ok;
+}

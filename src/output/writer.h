@@ -1,0 +1,37 @@
+/* An output format is a few functions that add text to a buffer, and one row in writer.c. */
+#pragma once
+
+#include "model/table.h"
+
+typedef struct {
+    tl_buffer out;
+    tl_buffer scratch;
+    unsigned style, width;
+    const tl_result *result;
+    size_t tables;         /* begun before this one */
+    size_t rows;           /* written of this table, over all its pages */
+    const char *last_name; /* of the table before, or NULL */
+
+    size_t widths[32]; /* the terminal's columns */
+    bool hidden[32];
+    size_t bar_width;
+    double bar_scale;
+    int64_t shown_second; /* whose date and time is in `shown_date` */
+    char shown_date[32];
+
+    tl_write_fn write;
+    void *context;
+} tl_writer;
+
+typedef struct {
+    const char *name;
+    void (*begin_table)(tl_writer *writer, const tl_table *table); /* with its first page */
+    void (*add_row)(tl_writer *writer, const tl_table *table, const tl_value *row);
+    void (*end_page)(tl_writer *writer, const tl_table *table); /* may be NULL */
+    void (*finish)(tl_writer *writer);                          /* may be NULL */
+} tl_output_format;
+
+extern const tl_output_format tl_terminal_output, tl_csv_output, tl_json_output, tl_markdown_output;
+
+/* Numbers and booleans with every digit, text as it is, and nothing for null. */
+void tl_add_exact(tl_buffer *out, tl_value value);

@@ -1,0 +1,32 @@
+/* The fields that filters and groupings name. */
+#pragma once
+
+#include "model/events.h"
+
+typedef enum {
+    TL_FIELD_NAME,
+    TL_FIELD_CAT,
+    TL_FIELD_KIND,
+    TL_FIELD_TS,
+    TL_FIELD_DUR,
+    TL_FIELD_HOST,
+    TL_FIELD_RANK,
+    TL_FIELD_PID,
+    TL_FIELD_TID,
+    TL_FIELD_CPU,
+    TL_FIELD_FILE,
+    TL_FIELD_ARG,
+} tl_field_id;
+
+typedef struct {
+    tl_field_id id;
+    size_t arg;        /* its column among the asked arguments */
+    const char *label; /* lasts as long as the pool */
+} tl_field;
+
+/* Adds what the field needs to `needs`. Takes args.KEY, args["KEY"] and args.KEY[0]. */
+bool tl_field_bind(tl_slice text, tl_pool *pool, tl_needs *needs, tl_field *field, tl_error *error);
+tl_value tl_field_value(tl_field field, const tl_batch *batch, size_t row);
+/* The field's column, if it has that type; else NULL. */
+const tl_string_id *tl_field_strings(tl_field field, const tl_batch *batch);
+const int64_t *tl_field_integers(tl_field field, const tl_batch *batch);

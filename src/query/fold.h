@@ -1,0 +1,22 @@
+/* How an analysis reads events: each worker folds its batches into a state of its own, and the states
+ * merge. The result must not depend on which worker saw which batch, or in what order. */
+#pragma once
+
+#include "query/run.h"
+
+typedef struct {
+    tl_needs needs;      /* a copy of the run's, with the analysis's added */
+    size_t checked_args; /* how many of the first arguments, at least the filter's, get a notice if no event
+                            has them */
+    const void *context;
+    void *(*make)(const void *context);
+    bool (*add)(void *state, const tl_batch *batch, tl_error *error);
+    bool (*merge)(void *into, void *from, tl_error *error);
+    void (*free)(void *state);
+} tl_fold;
+
+/* Folds the events that the common options select, and returns the merged state; NULL on failure.
+ * With windows, batches have a `window` column. It may take more than one pass. */
+void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error);
+/* For an analysis that folds more than once: keeps pipes readable. */
+bool tl_fold_prepare_repeats(tl_run *run, tl_error *error);

@@ -1,0 +1,9 @@
+/* Folds spans into a profile. What lies inside what comes from the intervals alone. */
+#pragma once
+
+#include "model/profile.h"
+#include "query/run.h"
+
+enum { TL_MAX_NESTING = 1000 };
+
+bool tl_nest_spans(tl_run *run, tl_profile *profile, tl_error *error);

@@ -1,0 +1,114 @@
+#include "query/outcome.h"
+
+#include <stdlib.h>
+
+tl_source *tl_next_source(const tl_run *run, tl_source_walk *walk) {
+    if (walk->file == run->sources.list.count)
+        return NULL;
+    tl_source *file = run->sources.list.items[walk->file];
+    tl_source *source = walk->member ? file->members.items[walk->member - 1] : file;
+    if (++walk->member > file->members.count)
+        *walk = (tl_source_walk){walk->file + 1, 0};
+    return source;
+}
+
+static void explain(tl_source *source) {
+    const tl_reading *reading = &source->reading;
+    bool has_reason = reading->notices.list.count;
+    if (source->refusal == TL_REFUSED_BY_SYSTEM)
+        tl_source_notice(source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1, "%s",
+                         strerror(source->refusal_errno));
+    else if (source->refusal)
+        tl_source_notice(source, TL_NOTICE_SKIPPED, TL_NO_OFFSET, 1, "%s",
+                         source->refusal == TL_REFUSED_AS_REPEAT ? "it is reached twice, and read once"
+                                                                 : "it is not a regular file");
+    else if (reading->is_trace)
+        tl_source_notice(source, TL_NOTICE_EMPTY, TL_NO_OFFSET, !reading->events, "the trace has no events");
+    else if (reading->is_archive)
+        tl_source_notice(source, TL_NOTICE_EMPTY, TL_NO_OFFSET, !source->members.count && !has_reason,
+                         "the archive holds no files");
+    else if (reading->is_empty)
+        tl_source_notice(source, TL_NOTICE_EMPTY, TL_NO_OFFSET, !has_reason, "the file is empty");
+    else if (reading->content)
+        tl_source_notice(source, TL_NOTICE_SKIPPED, TL_NO_OFFSET, 1, "not a trace: it is %s",
+                         reading->content);
+}
+
+typedef struct {
+    bool has_trace, is_harmless;
+    size_t files;
+    const tl_source *example;
+} root_summary;
+
+static bool refuse_root(const char *path, const root_summary *root, tl_error *error) {
+    if (!root->example)
+        return tl_fail(error, TL_ERROR_INPUT, "%s: the folder holds no files", path);
+    const char *reason = root->example->reading.notices.list.items[0].message;
+    if (!strcmp(root->example->path, path))
+        return tl_fail(error, TL_ERROR_INPUT, "%s: %s", path, reason);
+    return tl_fail(error, TL_ERROR_INPUT, "%s: no trace among its %zu file%s (%s: %s)", path, root->files,
+                   root->files == 1 ? "" : "s", root->example->path, reason);
+}
+
+/* A shell pattern often brings in the empty file of an idle process, or a path twice. Beside a trace,
+ * those are only notices. */
+static bool check_roots(const tl_run *run, root_summary *roots, tl_error *error) {
+    bool any_trace = false;
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));) {
+        root_summary *root = &roots[source->root];
+        any_trace |= source->reading.is_trace;
+        root->has_trace |= source->reading.is_trace;
+        root->is_harmless |=
+            source->refusal == TL_REFUSED_AS_REPEAT ||
+            (source->reading.is_empty && !strcmp(source->path, run->settings->paths.items[source->root]));
+        root->files += !source->reading.is_archive;
+        if (!root->example && source->reading.notices.list.count)
+            root->example = source;
+    }
+    for (size_t i = 0; i < run->settings->paths.count; i++)
+        if (!roots[i].has_trace && !(any_trace && roots[i].is_harmless))
+            return refuse_root(run->settings->paths.items[i], &roots[i], error);
+    return true;
+}
+
+static bool check_harm(const tl_run *run, tl_error *error) {
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));) {
+        const tl_notice *harm = tl_notices_first_harm(&source->reading.notices);
+        if (harm && harm->offset >= 0)
+            return tl_fail(error, TL_ERROR_DAMAGED, "%s: byte %lld: %s (--strict)", harm->path,
+                           (long long)harm->offset, harm->message);
+        if (harm)
+            return tl_fail(error, TL_ERROR_DAMAGED, "%s: %s (--strict)", harm->path, harm->message);
+    }
+    return true;
+}
+
+bool tl_outcome_check(tl_run *run, tl_error *error) {
+    tl_source_walk walk = {0};
+    for (tl_source *source; (source = tl_next_source(run, &walk));) {
+        explain(source);
+        if (source->reading.notices.failed)
+            return tl_out_of_memory(error);
+    }
+    root_summary *roots = calloc(run->settings->paths.count, sizeof *roots);
+    bool ok = roots ? check_roots(run, roots, error) : tl_out_of_memory(error);
+    free(roots);
+    return ok && (!run->strict || check_harm(run, error));
+}
+
+unsigned tl_outcome_late_columns(const tl_run *run) {
+    unsigned columns = 0;
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));)
+        columns |= source->reading.late_columns;
+    return columns;
+}
+
+void tl_outcome_take_notices(tl_run *run, tl_notices *into) {
+    tl_source_walk walk = {0};
+    for (tl_source *source; (source = tl_next_source(run, &walk));)
+        tl_notices_move(into, &source->reading.notices);
+    tl_notices_move(into, &run->notices);
+}

@@ -1,0 +1,18 @@
+/* What the last pass found in the sources. */
+#pragma once
+
+#include "query/run.h"
+
+/* Visits every source, an archive before its members. Start with a zeroed walk. */
+typedef struct {
+    size_t file, member;
+} tl_source_walk;
+
+tl_source *tl_next_source(const tl_run *run, tl_source_walk *walk);
+
+/* Adds a notice for each source that gave no events. Fails if a given path holds nothing readable, or on
+ * damage when the run is strict. */
+bool tl_outcome_check(tl_run *run, tl_error *error);
+unsigned tl_outcome_late_columns(const tl_run *run);
+/* Moves all notices into one list, in the order of the sources. */
+void tl_outcome_take_notices(tl_run *run, tl_notices *into);

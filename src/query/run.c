@@ -1,0 +1,118 @@
+#include "query/run.h"
+
+#include "base/system.h"
+
+#include <stdlib.h>
+
+/* A chunk and its columns stay in the second-level cache. The cap on jobs keeps the workers' buffers,
+ * about 2 MiB each, within the promised memory. */
+enum { CHUNK_SIZE = 256 << 10, DEFAULT_MOST_JOBS = 64, MOST_JOBS = 1024, LEAST_MEMORY = 1 << 20 };
+
+static bool read_moment(const tl_run *run, const char *option, tl_slice text, tl_moment *moment,
+                        tl_error *error) {
+    while (text.length && text.data[0] == ' ')
+        text = tl_slice_from(text, 1);
+    while (text.length && text.data[text.length - 1] == ' ')
+        text.length--;
+    return tl_moment_parse(text, run->gmt, moment) ||
+           tl_fail(
+               error, TL_ERROR_USAGE,
+               "--%s: '%.*s' is no time\nGive epoch nanoseconds, 2026-01-31 12:00:00.5, 12:00:00.5, or +1.5s from the trace's start",
+               option, (int)text.length, text.data);
+}
+
+static bool read_range(tl_run *run, tl_error *error) {
+    const char *range = tl_setting_text(run->settings, "timerange");
+    const char *begin = tl_setting_text(run->settings, "begin");
+    const char *end = tl_setting_text(run->settings, "end");
+    if (!range)
+        return (!begin || read_moment(run, "begin", tl_slice_of(begin), &run->begin, error)) &&
+               (!end || read_moment(run, "end", tl_slice_of(end), &run->end, error));
+    const char *comma = strchr(range, ',');
+    const char *close = strrchr(range, ']');
+    if (range[0] != '[' || !comma || !close || close[1])
+        return tl_fail(error, TL_ERROR_USAGE, "--timerange takes '[BEGIN,END]', not '%s'", range);
+    return read_moment(run, "timerange", tl_slice_between(range + 1, comma), &run->begin, error) &&
+           read_moment(run, "timerange", tl_slice_between(comma + 1, close), &run->end, error);
+}
+
+/* Several filters must all hold. */
+static bool read_filters(tl_run *run, tl_error *error) {
+    size_t next = 0;
+    for (const char *text; (text = tl_setting_next(run->settings, "where", &next));) {
+        size_t earlier = run->filter.root;
+        if (!tl_filter_parse(&run->filter, text, run->pool, &run->needs, error))
+            return false;
+        if (!earlier)
+            continue;
+        run->filter.nodes.items[earlier - 1].next_sibling = run->filter.root;
+        if (!tl_array_push(&run->filter.nodes, (tl_filter_node){.type = TL_ALL, .first_child = earlier}))
+            return tl_out_of_memory(error);
+        run->filter.root = run->filter.nodes.count;
+    }
+    return true;
+}
+
+/* Tests set it, to show that answers do not depend on where chunks are cut. */
+static size_t chunk_size(void) {
+    const char *forced = getenv("TRACELODE_CHUNK_SIZE");
+    int64_t size = 0;
+    bool usable = forced && tl_parse_quantity(tl_slice_of(forced), TL_MEASURE_SIZE, 1, &size) && size > 0 &&
+                  size <= 64 << 20;
+    return usable ? (size_t)size : CHUNK_SIZE;
+}
+
+bool tl_run_start(tl_run *run, const tl_settings *settings, tl_error *error) {
+    *run = (tl_run){.settings = settings,
+                    .pool = tl_pool_new(),
+                    .chunk_size = chunk_size(),
+                    .sort = tl_setting_text(settings, "sort"),
+                    .strict = tl_setting_text(settings, "strict"),
+                    .gmt = tl_setting_text(settings, "gmt")};
+    int64_t memory = 1 << 30;
+    if (!run->pool)
+        return tl_out_of_memory(error);
+    if (!tl_setting_count(settings, "jobs", MOST_JOBS, &run->jobs, error) ||
+        !tl_setting_count(settings, "limit", SIZE_MAX, &run->limit, error) ||
+        !tl_setting_quantity(settings, "memory", TL_MEASURE_SIZE, &memory, error) ||
+        !tl_setting_quantity(settings, "refresh", TL_MEASURE_TIME, &run->window_ns, error) ||
+        !read_range(run, error) || !read_filters(run, error))
+        return false;
+    if (memory < LEAST_MEMORY)
+        return tl_fail(error, TL_ERROR_USAGE, "--memory must be at least 1MiB");
+    if (!settings->paths.count)
+        return tl_fail(error, TL_ERROR_USAGE,
+                       "give a trace: a file, a folder, an archive, or - for standard input");
+    run->memory = (size_t)memory;
+    if (!run->jobs) {
+        size_t processors = tl_cpu_count();
+        run->jobs = TL_MIN(processors, DEFAULT_MOST_JOBS);
+    }
+    return true;
+}
+
+void tl_run_free(tl_run *run) {
+    tl_notices_free(&run->notices);
+    tl_filter_free(&run->filter);
+    tl_sources_free(&run->sources);
+    tl_pool_free(run->pool);
+}
+
+bool tl_run_ordering(const tl_run *run, const tl_column *columns, size_t count, const char *fallback,
+                     tl_ordering *ordering, tl_error *error) {
+    return tl_ordering_parse(run->sort ? run->sort : fallback, columns, count, ordering, error);
+}
+
+tl_table *tl_run_table(const tl_run *run, const char *name, const char *title, const tl_column *columns,
+                       size_t count, uint64_t window) {
+    tl_table *table = tl_table_new(name, title, columns, count);
+    if (!table)
+        return NULL;
+    table->gmt = run->gmt;
+    tl_i128 begin = run->first_ns + (tl_i128)window * run->window_ns;
+    if (!run->window_ns ||
+        tl_table_set_window(table, (int64_t)begin, (int64_t)TL_MIN(begin + run->window_ns, INT64_MAX)))
+        return table;
+    tl_table_free(table);
+    return NULL;
+}

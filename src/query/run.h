@@ -1,0 +1,41 @@
+/* A run is one query at work: its checked options, its sources, and the passes that analyses ask for. */
+#pragma once
+
+#include "input/find.h"
+#include "model/table.h"
+#include "query/filter.h"
+#include "query/moment.h"
+#include "query/settings.h"
+
+typedef struct {
+    const tl_settings *settings; /* only until the analysis returns */
+    tl_pool *pool;
+    tl_sources sources;
+    bool has_sources;
+
+    size_t jobs, chunk_size, memory;
+    size_t limit;     /* 0 for none */
+    const char *sort; /* NULL for each table's own order */
+    bool strict, gmt;
+    tl_filter filter;
+    tl_needs needs; /* of the filter: an analysis adds to a copy */
+    tl_moment begin, end;
+    int64_t first_ns, last_ns; /* those, resolved; inclusive */
+    int64_t window_ns;         /* 0 without windows, which start at first_ns */
+
+    tl_notices notices; /* about the answer; the sources hold their own */
+} tl_run;
+
+bool tl_run_start(tl_run *run, const tl_settings *settings, tl_error *error);
+void tl_run_free(tl_run *run);
+/* The "sort" option, or else `fallback`. */
+bool tl_run_ordering(const tl_run *run, const tl_column *columns, size_t count, const char *fallback,
+                     tl_ordering *ordering, tl_error *error);
+/* An empty table for one window, which is ignored if the run has none. NULL without memory. */
+tl_table *tl_run_table(const tl_run *run, const char *name, const char *title, const tl_column *columns,
+                       size_t count, uint64_t window);
+
+/* One worker's share of "memory". The rest is for reading, and for merging what was spilled. */
+static inline size_t tl_run_sort_memory(const tl_run *run) {
+    return run->memory / 4 * 3 / run->jobs;
+}

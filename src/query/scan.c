@@ -1,0 +1,265 @@
+#include "query/scan.h"
+
+#include "base/system.h"
+#include "base/turns.h"
+#include "input/archive.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { PROGRESS_INTERVAL_NS = 50000000, SMALL_MEMBER = 1 << 20 };
+
+/* An open source. Its owner closes it, after the helpers have left. */
+typedef struct task {
+    size_t format;
+    void *reader;
+    _Atomic uint64_t tickets;
+    tl_turns taking, stitching;
+    atomic_bool exhausted;
+    size_t helpers; /* under the scan's lock, as are the rest */
+    bool is_offered;
+    struct task *next;
+} task;
+
+typedef struct {
+    const tl_scan *request;
+    _Atomic uint64_t bytes_read;
+    atomic_bool failed;
+    tl_error error;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    size_t next_source;
+    size_t owners; /* workers that may still bring new work */
+    task *offered;
+    TL_ARRAY(tl_stream *) loaded; /* small members of archives, for any worker */
+} scan;
+
+typedef struct {
+    scan *scan;
+    size_t index;
+    pthread_t thread;
+    void *decoders[TL_FORMAT_COUNT];
+    int64_t next_report_ns;
+    tl_error error;
+} worker;
+
+/* Returns `ok`. The first failure ends the scan. */
+static bool check(worker *w, bool ok) {
+    if (!ok && !atomic_exchange(&w->scan->failed, true))
+        w->scan->error = w->error;
+    return ok;
+}
+
+/* Worker 0 is the caller's thread. */
+static void report_progress(worker *w) {
+    const tl_scan *request = w->scan->request;
+    if (w->index || !request->progress || tl_monotonic_ns() < w->next_report_ns)
+        return;
+    w->next_report_ns = tl_monotonic_ns() + PROGRESS_INTERVAL_NS;
+    uint64_t total = request->sources->total_bytes;
+    uint64_t done = w->scan->bytes_read;
+    check(w, request->progress(request->progress_context, total ? TL_MIN(done, total) : done, total) ||
+                 tl_fail(&w->error, TL_ERROR_CANCELLED, "cancelled"));
+}
+
+static void offer(scan *s, task *t) {
+    pthread_mutex_lock(&s->lock);
+    t->is_offered = true;
+    t->next = s->offered;
+    s->offered = t;
+    pthread_cond_broadcast(&s->changed);
+    pthread_mutex_unlock(&s->lock);
+}
+
+static void withdraw(scan *s, task *t) {
+    pthread_mutex_lock(&s->lock);
+    task **link = &s->offered;
+    while (*link != t)
+        link = &(*link)->next;
+    *link = t->next;
+    while (t->helpers)
+        pthread_cond_wait(&s->changed, &s->lock);
+    pthread_mutex_unlock(&s->lock);
+}
+
+/* Every ticket passes both turns, after a failure too, so that nobody waits for ever. */
+static void read_chunk(worker *w, task *t, void *decoder) {
+    const tl_format *format = tl_formats[t->format];
+    scan *s = w->scan;
+    uint64_t ticket = t->tickets++;
+    bool last = true;
+    tl_turns_wait(&t->taking, ticket);
+    bool ok = !t->exhausted && !s->failed && check(w, format->take(t->reader, decoder, &last, &w->error));
+    t->exhausted = !ok || last;
+    tl_turns_pass(&t->taking);
+    if (!ticket && ok && !last)
+        offer(s, t);
+
+    ok = ok && check(w, format->decode(t->reader, decoder, &w->error));
+    tl_turns_wait(&t->stitching, ticket);
+    ok = ok && !s->failed && check(w, format->stitch(t->reader, decoder, &w->error));
+    tl_turns_pass(&t->stitching);
+    if (ok)
+        check(w, format->deliver(t->reader, decoder, &s->request->sinks[w->index], &w->error));
+}
+
+static void read_chunks(worker *w, task *t) {
+    void **decoder = &w->decoders[t->format];
+    if (!*decoder)
+        *decoder = tl_formats[t->format]->new_decoder(&w->scan->request->plan);
+    check(w, *decoder || tl_out_of_memory(&w->error));
+    while (!t->exhausted && !w->scan->failed) {
+        read_chunk(w, t, *decoder);
+        report_progress(w);
+    }
+}
+
+static void read_trace(worker *w, tl_stream *stream) {
+    tl_source *source = stream->source;
+    tl_slice head = tl_stream_peek(stream, 1);
+    source->reading.is_empty = !head.length;
+    source->reading.content = tl_describe_content((tl_slice){head.data, TL_MIN(head.length, 256)});
+    task t = {0};
+    w->error.status = TL_OK;
+    for (; head.length && t.format < TL_FORMAT_COUNT; t.format++) {
+        t.reader = tl_formats[t.format]->open(&w->scan->request->plan, stream, &w->error);
+        if (t.reader || !check(w, w->error.status == TL_OK))
+            break;
+    }
+    if (!t.reader)
+        return;
+    tl_turns_init(&t.taking);
+    tl_turns_init(&t.stitching);
+    read_chunks(w, &t);
+    if (t.is_offered)
+        withdraw(w->scan, &t);
+    tl_formats[t.format]->close(t.reader);
+    tl_turns_destroy(&t.taking);
+    tl_turns_destroy(&t.stitching);
+}
+
+static bool hand_over(scan *s, tl_stream *member) {
+    pthread_mutex_lock(&s->lock);
+    bool taken = s->loaded.count < 2 * (s->request->jobs - 1) && tl_array_push(&s->loaded, member);
+    if (taken)
+        pthread_cond_broadcast(&s->changed);
+    pthread_mutex_unlock(&s->lock);
+    return taken;
+}
+
+static void read_stream(worker *w, tl_stream *stream, bool is_member);
+
+static void read_archive(worker *w, tl_stream *stream) {
+    stream->source->reading.is_archive = true;
+    tl_archive *archive = tl_archive_open(stream);
+    if (!check(w, archive || tl_out_of_memory(&w->error)))
+        return;
+    for (tl_stream *member; !w->scan->failed && (member = tl_archive_next(archive));) {
+        if (!tl_stream_load(member, SMALL_MEMBER) || !hand_over(w->scan, member))
+            read_stream(w, member, true);
+        report_progress(w);
+    }
+    tl_archive_close(archive);
+}
+
+/* Takes over the stream. */
+static void read_stream(worker *w, tl_stream *stream, bool is_member) {
+    stream = tl_stream_unwrap(stream);
+    if (!check(w, stream || tl_out_of_memory(&w->error)))
+        return;
+    if (!tl_is_archive(stream)) {
+        read_trace(w, stream);
+    } else if (is_member) {
+        stream->source->reading.content = "an archive inside an archive, which must be unpacked first";
+    } else {
+        read_archive(w, stream);
+        return;
+    }
+    tl_stream_close(stream);
+}
+
+static void read_source(worker *w, tl_source *source) {
+    if (source->refusal)
+        return;
+    tl_stream *stream = tl_file_open(source, &w->scan->bytes_read);
+    if (stream)
+        read_stream(w, stream, false);
+    else
+        tl_source_notice(source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1, "%s", strerror(errno));
+}
+
+static task *least_helped(const scan *s) {
+    task *best = NULL;
+    for (task *t = s->offered; t; t = t->next)
+        if (!t->exhausted && (!best || t->helpers < best->helpers))
+            best = t;
+    return best;
+}
+
+static void wait_briefly(scan *s) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    long ns = until.tv_nsec + PROGRESS_INTERVAL_NS;
+    until = (struct timespec){until.tv_sec + ns / 1000000000, ns % 1000000000};
+    pthread_cond_timedwait(&s->changed, &s->lock, &until);
+}
+
+static void *work(void *self) {
+    worker *w = self;
+    scan *s = w->scan;
+    const tl_sources *sources = s->request->sources;
+    pthread_mutex_lock(&s->lock);
+    while (!s->failed && (s->owners || s->loaded.count || s->next_source < sources->list.count)) {
+        tl_stream *member = s->loaded.count ? s->loaded.items[--s->loaded.count] : NULL;
+        tl_source *source =
+            !member && s->next_source < sources->list.count ? sources->list.items[s->next_source++] : NULL;
+        task *other = member || source ? NULL : least_helped(s);
+        size_t *count = other ? &other->helpers : member || source ? &s->owners : NULL;
+        if (count)
+            ++*count;
+        else
+            wait_briefly(s);
+        pthread_mutex_unlock(&s->lock);
+        if (member)
+            read_stream(w, member, true);
+        else if (source)
+            read_source(w, source);
+        else if (other)
+            read_chunks(w, other);
+        report_progress(w);
+        pthread_mutex_lock(&s->lock);
+        if (count && !--*count)
+            pthread_cond_broadcast(&s->changed);
+    }
+    pthread_mutex_unlock(&s->lock);
+    for (size_t i = 0; i < TL_FORMAT_COUNT; i++)
+        if (w->decoders[i])
+            tl_formats[i]->free_decoder(w->decoders[i]);
+    return NULL;
+}
+
+bool tl_scan_run(const tl_scan *request, tl_error *error) {
+    worker *workers = calloc(request->jobs, sizeof *workers);
+    if (!workers)
+        return tl_out_of_memory(error);
+    scan s = {.request = request, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    /* Fewer threads than asked for give the same answer. */
+    size_t started = 0;
+    for (; started < request->jobs; started++) {
+        workers[started] = (worker){.scan = &s, .index = started};
+        if (started && pthread_create(&workers[started].thread, NULL, work, &workers[started]))
+            break;
+    }
+    work(&workers[0]);
+    for (size_t i = 1; i < started; i++)
+        pthread_join(workers[i].thread, NULL);
+    for (size_t i = 0; i < s.loaded.count; i++)
+        tl_stream_close(s.loaded.items[i]);
+    free(s.loaded.items);
+    free(workers);
+    if (s.failed)
+        *error = s.error;
+    return !s.failed;
+}

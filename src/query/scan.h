@@ -1,0 +1,20 @@
+/* One parallel pass over the sources.
+ *
+ * A worker takes a whole source when one is left, and otherwise helps with the chunks of another's. So
+ * many small files need no waiting, and one large file still gets every worker. */
+#pragma once
+
+#include "formats/format.h"
+#include "input/find.h"
+
+typedef struct {
+    const tl_sources *sources;
+    tl_read_plan plan;
+    size_t jobs;
+    const tl_sink *sinks; /* one for each job */
+    tl_progress_fn progress;
+    void *progress_context;
+} tl_scan;
+
+/* Each source's `reading` then says what was found there. */
+bool tl_scan_run(const tl_scan *request, tl_error *error);

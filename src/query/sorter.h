@@ -1,0 +1,30 @@
+/* Sorts records of any size within a memory budget, by spilling sorted runs to a temporary file.
+ * Each worker fills a sorter of its own; they are joined, and then read as one. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Records are ordered by their two words, and then by `compare`, which must leave no ties. */
+typedef struct {
+    uint64_t major, minor;
+} tl_sort_key;
+
+typedef struct {
+    int (*compare)(const void *left, const void *right, const void *context);
+    const void *context;
+    size_t memory; /* bytes, for each sorter */
+    size_t limit;  /* only this many of the first records will be read; 0 for all */
+} tl_sort_order;
+
+typedef struct tl_sorter tl_sorter;
+
+tl_sorter *tl_sorter_new(const tl_sort_order *order);
+void tl_sorter_free(tl_sorter *sorter);
+/* False if a record with this key is sure to lie beyond the limit. */
+bool tl_sorter_wants(const tl_sorter *sorter, tl_sort_key key);
+/* Room for a record, aligned to 8, to be filled before the next call. NULL on failure. */
+void *tl_sorter_add(tl_sorter *sorter, tl_sort_key key, size_t size, tl_error *error);
+/* Moves all records of `from`, which is left empty. */
+bool tl_sorter_join(tl_sorter *into, tl_sorter *from, tl_error *error);
+/* The next record, valid until the next call, or NULL after the last. No more can be added. */
+bool tl_sorter_next(tl_sorter *sorter, const void **record, tl_sort_key *key, tl_error *error);

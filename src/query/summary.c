@@ -1,0 +1,175 @@
+#include "query/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { TOTAL, MEAN, DEVIATION, MIN, P50, P90, P99, MAX };
+
+const tl_column tl_duration_columns[] = {
+    {"total_ns", TL_ROLE_NS, TL_SHOW_BAR},
+    {"mean_ns", TL_ROLE_NS, 0},
+    {"stddev_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},
+    {"min_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},
+    {"p50_ns", TL_ROLE_NS, 0},
+    {"p90_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},
+    {"p99_ns", TL_ROLE_NS, 0},
+    {"max_ns", TL_ROLE_NS, 0},
+};
+
+const tl_column tl_amount_columns[] = {
+    {"total", TL_ROLE_AMOUNT, TL_SHOW_BAR},
+    {"mean", TL_ROLE_AMOUNT, 0},
+    {"stddev", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"min", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"p50", TL_ROLE_AMOUNT, 0},
+    {"p90", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"p99", TL_ROLE_AMOUNT, 0},
+    {"max", TL_ROLE_AMOUNT, 0},
+};
+
+struct tl_summary_extra {
+    uint64_t count;
+    tl_i128 whole_total;
+    tl_real_sums *reals;
+    tl_value min, max;
+    bool has_lumps, lacks_extremes;
+};
+
+static tl_summary_extra *extra_of(tl_summary *summary) {
+    if (!summary->extra)
+        summary->extra = calloc(1, sizeof *summary->extra);
+    return summary->extra;
+}
+
+static tl_real_sums *reals_of(tl_summary_extra *extra) {
+    if (!extra->reals)
+        extra->reals = calloc(1, sizeof *extra->reals);
+    return extra->reals;
+}
+
+/* Of an integer and an equal real, the integer stays, whichever came first. */
+static void widen(tl_value *extreme, tl_value value, int direction) {
+    int order = tl_value_compare(value, *extreme) * direction;
+    if (value.type && (!extreme->type || order > 0 || (!order && value.type < extreme->type)))
+        *extreme = value;
+}
+
+static bool add_extra(tl_summary *summary, uint64_t count, tl_value total, tl_value min, tl_value max) {
+    tl_summary_extra *extra = extra_of(summary);
+    if (!extra || (total.type != TL_INT && !reals_of(extra)))
+        return false;
+    extra->count += count;
+    if (total.type == TL_INT)
+        extra->whole_total += total.i;
+    else
+        tl_real_sums_add(extra->reals, (double)tl_value_real(total));
+    extra->lacks_extremes |= !min.type || !max.type;
+    widen(&extra->min, min, -1);
+    widen(&extra->max, max, 1);
+    return true;
+}
+
+bool tl_summary_add_value(tl_summary *summary, tl_value number) {
+    if (number.type == TL_INT)
+        return tl_summary_add(summary, number.i);
+    if (number.type == TL_REAL && number.real == 0)
+        number.real = 0; /* not -0 */
+    return add_extra(summary, 1, number, number, number) &&
+           tl_sketch_add(&summary->sketch, (double)tl_value_real(number));
+}
+
+bool tl_summary_add_lump(tl_summary *summary, uint64_t count, tl_value total, tl_value min, tl_value max) {
+    if (count == 1)
+        return tl_summary_add_value(summary, total);
+    if (min.type == TL_INT && !tl_value_compare(min, max) &&
+        !tl_value_compare(total, tl_wide((tl_i128)min.i * count))) {
+        summary->min = summary->sums.count ? TL_MIN(summary->min, min.i) : min.i;
+        summary->max = summary->sums.count ? TL_MAX(summary->max, min.i) : min.i;
+        tl_sums_add_repeated(&summary->sums, min.i, count);
+        return tl_sketch_add_repeated(&summary->sketch, (double)min.i, count);
+    }
+    if (!add_extra(summary, count, total, min, max))
+        return false;
+    summary->extra->has_lumps = true;
+    return true;
+}
+
+bool tl_summary_has_lumps(const tl_summary *summary) {
+    return summary->extra && summary->extra->has_lumps;
+}
+
+static bool merge_extra(tl_summary_extra *into, const tl_summary_extra *from) {
+    if (!into || (from->reals && !reals_of(into)))
+        return false;
+    into->count += from->count;
+    into->whole_total += from->whole_total;
+    into->has_lumps |= from->has_lumps;
+    into->lacks_extremes |= from->lacks_extremes;
+    widen(&into->min, from->min, -1);
+    widen(&into->max, from->max, 1);
+    if (from->reals)
+        tl_real_sums_merge(into->reals, from->reals);
+    return true;
+}
+
+bool tl_summary_merge(tl_summary *into, const tl_summary *from) {
+    if (from->sums.count) {
+        into->min = into->sums.count ? TL_MIN(into->min, from->min) : from->min;
+        into->max = into->sums.count ? TL_MAX(into->max, from->max) : from->max;
+        tl_sums_merge(&into->sums, &from->sums);
+    }
+    return tl_sketch_merge(&into->sketch, &from->sketch) &&
+           (!from->extra || merge_extra(extra_of(into), from->extra));
+}
+
+void tl_summary_free(tl_summary *summary) {
+    tl_sketch_free(&summary->sketch);
+    if (summary->extra)
+        free(summary->extra->reals);
+    free(summary->extra);
+    summary->extra = NULL;
+}
+
+/* By nearest rank, and never outside the extremes. */
+static tl_value percentile(tl_summary *summary, uint64_t count, unsigned percent, const tl_value *cells) {
+    uint64_t rank = (uint64_t)(((tl_u128)count * percent + 99) / 100);
+    tl_value value = tl_real(tl_sketch_at_rank(&summary->sketch, rank));
+    if (rank == 1 || tl_value_compare(value, cells[MIN]) <= 0)
+        return cells[MIN];
+    if (rank == count || tl_value_compare(value, cells[MAX]) >= 0)
+        return cells[MAX];
+    if (summary->extra)
+        return value;
+    /* Below 128, a bucket holds one integer: at its lower edge. */
+    return tl_int((int64_t)value.real);
+}
+
+void tl_summary_fill(tl_summary *summary, tl_value *cells) {
+    const tl_summary_extra *extra = summary->extra ? summary->extra : &(tl_summary_extra){0};
+    uint64_t count = summary->sums.count + extra->count;
+    tl_i128 whole_total = summary->sums.sum + extra->whole_total;
+    long double total = (long double)whole_total + (extra->reals ? tl_real_sums_total(extra->reals) : 0);
+    cells[TOTAL] = extra->reals ? tl_real((double)total) : tl_wide(whole_total);
+    if (!count)
+        return;
+    cells[MEAN] = tl_real((double)(total / (long double)count));
+    if (!extra->lacks_extremes) {
+        cells[MIN] = extra->min;
+        cells[MAX] = extra->max;
+        widen(&cells[MIN], summary->sums.count ? tl_int(summary->min) : tl_null(), -1);
+        widen(&cells[MAX], summary->sums.count ? tl_int(summary->max) : tl_null(), 1);
+    }
+    if (extra->has_lumps)
+        return;
+    if (count > 1 && extra->reals) {
+        long double spread = tl_sums_squares(&summary->sums) + tl_real_sums_squares(extra->reals) -
+                             total * total / (long double)count;
+        bool varies = tl_value_compare(cells[MIN], cells[MAX]) && spread > 0;
+        cells[DEVIATION] = tl_real(varies ? (double)sqrtl(spread / (long double)(count - 1)) : 0);
+    } else if (count > 1) {
+        cells[DEVIATION] = tl_real(tl_sums_deviation(&summary->sums));
+    }
+    cells[P50] = percentile(summary, count, 50, cells);
+    cells[P90] = percentile(summary, count, 90, cells);
+    cells[P99] = percentile(summary, count, 99, cells);
+}
