@@ -1,10 +1,7 @@
 import json
 
 import pytest
-
-pytest.register_assert_rewrite("helpers")
-
-from helpers import BINARY  # noqa: E402
+from helpers import BINARY
 
 
 def pytest_configure():
