@@ -83,7 +83,8 @@ unsigned tl_dftracer_learn(tl_dftracer *state, tl_json_decoder *json, tl_string_
     if (!found[NAME].type || !found[VALUE].type)
         return 0;
     char kind = tl_pool_text(state->pool, record->name).data[0];
-    if (kind == 'P') {
+    /* Under MPI the tracer writes the rank as PR. A program that logs its own writes CM. */
+    if (kind == 'P' || kind == 'C') {
         tl_string_id host =
             found[HOST].type ? look_up(state, 'H', tl_intern(strings, found[HOST].text), record->pid) : 0;
         return tl_slice_is(found[NAME].text, "rank") ? learn_rank(state, record->pid, host, found[VALUE].text)
