@@ -1,0 +1,47 @@
+# Shortcuts over CMake. Each target first installs what it needs; see scripts/provide.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+BENCH_FLAGS ?=
+
+TRACELODE := $(abspath $(BUILD))/tracelode
+MAKEFLAGS += --no-print-directory
+
+# $(call compile,FLAGS) configures with further CMake flags, and builds.
+define compile
+cmake -S . -B $(BUILD) $(1) $(CMAKE_FLAGS)
+cmake --build $(BUILD) --parallel $(JOBS)
+endef
+
+.PHONY: all demo test install lint bench clean
+# The targets share one build folder and apt's lock. The compiler still runs JOBS at a time.
+.NOTPARALLEL:
+
+all:
+	@scripts/provide build
+	$(call compile)
+
+demo: all
+	$(BUILD)/tracelode examples/traces
+	$(BUILD)/tracelode tree examples/traces --depth 3
+
+test:
+	@scripts/provide build test
+	$(call compile,-DTRACELODE_TESTS=ON)
+	cd $(BUILD) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+	TRACELODE=$(TRACELODE) .venv/bin/pytest tests/cli
+
+install: all
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+lint:
+	@scripts/provide build lint
+	JOBS=$(JOBS) scripts/lint $(BUILD)/lint
+
+bench: all
+	@scripts/provide bench
+	.venv/bin/python -m bench $(TRACELODE) $(BUILD)/workloads $(BENCH_FLAGS)
+
+clean:
+	rm -rf $(BUILD) .mypy_cache .pytest_cache .ruff_cache
