@@ -1,0 +1,119 @@
+"""What `make install` leaves must serve a C or C++ program that knows nothing of this source tree."""
+
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CC = shlex.split(os.environ.get("CC", "cc"))
+CXX = shlex.split(os.environ.get("CXX", "c++"))
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+TRACE = """[{"name": "read", "ph": "X", "pid": 1, "tid": 1, "ts": 1, "dur": 2},
+            {"name": "write", "ph": "X", "pid": 1, "tid": 1, "ts": 5, "dur": 1},
+            {"name": "read", "ph": "X", "pid": 1, "tid": 1, "ts": 9, "dur": 4}]"""
+ANSWER = "top has 2 rows\n"
+
+# Valid as both C and C++.
+PROGRAM = r"""
+#include <tracelode/tracelode.h>
+
+#include <stdio.h>
+
+int main(int argc, char **argv) {
+    tl_error error;
+    tl_result *result = NULL;
+    const tl_table *table = NULL;
+    tl_query *query = tl_query_new("top", &error);
+    if (!query || !tl_query_add_path(query, argv[argc - 1], &error) ||
+        !(result = tl_query_run(query, &error)) || !tl_result_next(result, &table, &error)) {
+        fprintf(stderr, "%s\n", error.message);
+        return 1;
+    }
+    printf("%s has %zu rows\n", tl_table_name(table), tl_table_row_count(table));
+    tl_result_free(result);
+    tl_query_free(query);
+    return 0;
+}
+"""
+
+CMAKE_PROJECT = """
+cmake_minimum_required(VERSION 3.18)
+project(client C)
+find_package(tracelode 0.1 REQUIRED)
+add_executable(client client.c)
+target_link_libraries(client PRIVATE tracelode::tracelode)
+"""
+
+
+def output_of(*command, **environment):
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    default = Path(__file__).parents[2] / "build/tracelode"
+    build = Path(os.environ.get("TRACELODE", default)).resolve().parent
+    cache = build / "CMakeCache.txt"
+    if not cache.exists():
+        pytest.skip("the binary is not in a build folder")
+    if re.search(r"^TRACELODE_SANITIZE:\w+=.", cache.read_text(), re.MULTILINE):
+        pytest.skip("a sanitized library needs a sanitized client")
+    folder = tmp_path_factory.mktemp("prefix")
+    output_of("cmake", "--install", build, "--prefix", folder, DESTDIR="")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def library(prefix):
+    """Its folder is lib, lib64 or lib/TRIPLET, as the system has it."""
+    [path] = prefix.rglob("libtracelode.so")
+    return path
+
+
+@pytest.fixture
+def small_trace(tmp_path):
+    path = tmp_path / "trace.json"
+    path.write_text(TRACE)
+    return path
+
+
+def test_the_installed_command_runs(prefix, small_trace):
+    assert "write" in output_of(prefix / "bin/tracelode", "top", small_trace)
+
+
+def test_the_library_exports_exactly_the_headers_functions(prefix, library):
+    header = (prefix / "include/tracelode/tracelode.h").read_text()
+    declared = set(re.findall(r"^TL_API [^(]*?(\w+)\(", header, re.MULTILINE))
+    symbols = output_of("nm", "--dynamic", "--defined-only", library).splitlines()
+    from_the_linker = {"_init", "_fini", "_edata", "_end", "__bss_start"}
+    assert "tl_query_run" in declared
+    assert {line.split()[-1] for line in symbols} - from_the_linker == declared
+
+
+@pytest.mark.parametrize(
+    ("compiler", "name"),
+    [([*CC, "-std=c11"], "client.c"), ([*CXX, "-std=c++11"], "client.cpp")],
+    ids=["c", "c++"],
+)
+def test_a_program_builds_through_pkg_config(library, small_trace, tmp_path, compiler, name):
+    source, client = tmp_path / name, tmp_path / "client"
+    source.write_text(PROGRAM)
+    search_path = str(library.parent / "pkgconfig")
+    flags = output_of("pkg-config", "--cflags", "--libs", "tracelode", PKG_CONFIG_PATH=search_path)
+    output_of(*compiler, *STRICT, source, "-o", client, *shlex.split(flags), f"-Wl,-rpath,{library.parent}")
+    assert output_of(client, small_trace) == ANSWER
+
+
+def test_a_program_builds_through_find_package(prefix, small_trace, tmp_path):
+    (tmp_path / "client.c").write_text(PROGRAM)
+    (tmp_path / "CMakeLists.txt").write_text(CMAKE_PROJECT)
+    build = tmp_path / "build"
+    output_of("cmake", "-S", tmp_path, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", build)
+    assert output_of(build / "client", small_trace) == ANSWER
