@@ -1,0 +1,1 @@
+"""Time tracelode beside its peers, on workloads generated from a seed."""
