@@ -65,7 +65,8 @@ def prefix(tmp_path_factory):
     if re.search(r"^TRACELODE_SANITIZE:\w+=.", cache.read_text(), re.MULTILINE):
         pytest.skip("a sanitized library needs a sanitized client")
     folder = tmp_path_factory.mktemp("prefix")
-    output_of("cmake", "--install", build, "--prefix", folder, DESTDIR="")
+    # Naming the default component keeps CMake from overwriting the manifest of a real installation.
+    output_of("cmake", "--install", build, "--prefix", folder, "--component", "Unspecified", DESTDIR="")
     return folder
 
 
