@@ -21,6 +21,11 @@ static size_t size_of(const tl_event *event) {
     return sizeof(tl_waiting) + event->args.length + (event->args.length ? TL_PADDING : 0);
 }
 
+/* The column itself does not tell: it is NULL until the batch has had a row. */
+static bool wants_args(const tl_piece *piece) {
+    return piece->batch.columns & TL_NEED_ARGS;
+}
+
 static bool hold(tl_pairing *pairing, tl_waiting **stack, const uint64_t *key, const tl_mark *mark,
                  bool keep_args) {
     tl_event event = mark->event;
@@ -78,11 +83,11 @@ static bool add_span(tl_pairing *pairing, const tl_event *begin, const tl_event 
         }
         span.file = end->file ? end->file : span.file;
         span.host = end->host ? end->host : span.host;
-        span.args = piece->batch.args ? merge_args(&pairing->merged_args, begin->args, end->args) : span.args;
+        span.args = wants_args(piece) ? merge_args(&pairing->merged_args, begin->args, end->args) : span.args;
     } else {
         tl_problems_add(&piece->problems, begin ? TL_PROBLEM_NO_END : TL_PROBLEM_NO_BEGIN, span.position, 1);
     }
-    if (piece->batch.args)
+    if (wants_args(piece))
         span.args = tl_arena_copy(&piece->batch.text, span.args);
     return tl_batch_append(&piece->batch, &span) && !pairing->merged_args.failed;
 }
@@ -116,11 +121,11 @@ bool tl_pairing_add(tl_pairing *pairing, const tl_mark *mark, tl_piece *piece) {
     if (pairing->held_bytes > MOST_HELD_BYTES && !tl_pairing_flush(pairing, piece))
         return false;
     if (mark->type == TL_MARK_BEGIN)
-        return hold(pairing, tl_map_put(&pairing->stacks, key), key, mark, piece->batch.args);
+        return hold(pairing, tl_map_put(&pairing->stacks, key), key, mark, wants_args(piece));
     tl_waiting **stack = tl_map_find(&pairing->stacks, key);
     tl_waiting **link = stack ? find_begin(stack, event) : NULL;
     if (!link)
-        return hold(pairing, &pairing->lone_ends, key, mark, piece->batch.args);
+        return hold(pairing, &pairing->lone_ends, key, mark, wants_args(piece));
     bool added = close_begin(pairing, link, event, piece);
     if (!*stack)
         tl_map_remove(&pairing->stacks, key);
