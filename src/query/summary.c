@@ -1,6 +1,5 @@
 #include "query/summary.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { TOTAL, MEAN, DEVIATION, MIN, P50, P90, P99, MAX };
@@ -61,8 +60,10 @@ static bool add_extra(tl_summary *summary, uint64_t count, tl_value total, tl_va
     extra->count += count;
     if (total.type == TL_INT)
         extra->whole_total += total.i;
+    else if (total.type == TL_UINT)
+        tl_real_sums_add_whole(extra->reals, total.u);
     else
-        tl_real_sums_add(extra->reals, (double)tl_value_real(total));
+        tl_real_sums_add(extra->reals, total.real);
     extra->lacks_extremes |= !min.type || !max.type;
     widen(&extra->min, min, -1);
     widen(&extra->max, max, 1);
@@ -161,14 +162,9 @@ void tl_summary_fill(tl_summary *summary, tl_value *cells) {
     }
     if (extra->has_lumps)
         return;
-    if (count > 1 && extra->reals) {
-        long double spread = tl_sums_squares(&summary->sums) + tl_real_sums_squares(extra->reals) -
-                             total * total / (long double)count;
-        bool varies = tl_value_compare(cells[MIN], cells[MAX]) && spread > 0;
-        cells[DEVIATION] = tl_real(varies ? (double)sqrtl(spread / (long double)(count - 1)) : 0);
-    } else if (count > 1) {
-        cells[DEVIATION] = tl_real(tl_sums_deviation(&summary->sums));
-    }
+    if (count > 1)
+        cells[DEVIATION] = tl_real(extra->reals ? tl_real_sums_deviation(extra->reals, &summary->sums, count)
+                                                : tl_sums_deviation(&summary->sums));
     cells[P50] = percentile(summary, count, 50, cells);
     cells[P90] = percentile(summary, count, 90, cells);
     cells[P99] = percentile(summary, count, 99, cells);

@@ -68,10 +68,59 @@ static long double value_of(const tl_i128 *limbs, int count, int bias) {
     return value;
 }
 
+void tl_real_sums_add_whole(tl_real_sums *sums, uint64_t value) {
+    tl_u128 square = (tl_u128)value * value;
+    add_bits(sums->sum, value, BIAS, false);
+    add_bits(sums->squares, (uint64_t)square, 2 * BIAS, false);
+    add_bits(sums->squares, (uint64_t)(square >> 64), 2 * BIAS + 64, false);
+}
+
 long double tl_real_sums_total(const tl_real_sums *sums) {
     return value_of(sums->sum, TL_REAL_LIMBS, BIAS);
 }
 
-long double tl_real_sums_squares(const tl_real_sums *sums) {
-    return value_of(sums->squares, 2 * TL_REAL_LIMBS, 2 * BIAS);
+/* Passes the carries up, which leaves a word in each limb. False if the number is negative. */
+static bool carry(tl_i128 *limbs, size_t count) {
+    tl_i128 carried = 0;
+    for (size_t i = 0; i < count; i++) {
+        carried += limbs[i];
+        limbs[i] = (uint64_t)carried;
+        carried >>= 64;
+    }
+    return carried >= 0;
+}
+
+static void add_product(tl_i128 *limbs, size_t at, tl_i128 word, tl_i128 other, bool negative) {
+    tl_u128 product = (tl_u128)word * (tl_u128)other;
+    if (!product)
+        return;
+    add_bits(limbs, (uint64_t)product, (int)at * 64, negative);
+    add_bits(limbs, (uint64_t)(product >> 64), (int)at * 64 + 64, negative);
+}
+
+/* count * squares - sum^2 is worked out in full: for large, close values, such as times, all else cancels. */
+double tl_real_sums_deviation(const tl_real_sums *reals, const tl_sums *integers, uint64_t count) {
+    enum { UNITS = BIAS / 64, SQUARE_UNITS = 2 * UNITS };
+    tl_real_sums all = *reals;
+    all.sum[UNITS] += (uint64_t)integers->sum;
+    all.sum[UNITS + 1] += integers->sum >> 64;
+    all.squares[SQUARE_UNITS] += (uint64_t)integers->squares;
+    all.squares[SQUARE_UNITS + 1] += (uint64_t)(integers->squares >> 64);
+    all.squares[SQUARE_UNITS + 2] += integers->squares_high;
+    carry(all.squares, TL_COUNT(all.squares));
+    if (!carry(all.sum, TL_COUNT(all.sum))) {
+        for (size_t i = 0; i < TL_COUNT(all.sum); i++)
+            all.sum[i] = -all.sum[i];
+        carry(all.sum, TL_COUNT(all.sum));
+    }
+    tl_i128 spread[TL_COUNT(all.squares) + 2] = {0};
+    for (size_t i = 0; i < TL_COUNT(all.squares); i++)
+        add_product(spread, i, all.squares[i], count, false);
+    for (size_t i = 0; i < TL_COUNT(all.sum); i++)
+        for (size_t j = 0; all.sum[i] && j < TL_COUNT(all.sum); j++)
+            add_product(spread, i + j, all.sum[i], all.sum[j], true);
+    if (!carry(spread, TL_COUNT(spread)))
+        return 0;
+    long double pairs = (long double)count * (long double)(count - 1);
+    return (double)sqrtl(value_of(spread, (int)TL_COUNT(spread), 2 * BIAS) / pairs);
 }

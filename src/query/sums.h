@@ -33,6 +33,9 @@ typedef struct {
 } tl_real_sums;
 
 void tl_real_sums_add(tl_real_sums *sums, double value);
+/* For integers beyond INT64_MAX, such as addresses, which a double would round. */
+void tl_real_sums_add_whole(tl_real_sums *sums, uint64_t value);
 void tl_real_sums_merge(tl_real_sums *into, const tl_real_sums *from);
 long double tl_real_sums_total(const tl_real_sums *sums);
-long double tl_real_sums_squares(const tl_real_sums *sums);
+/* The sample deviation of `count` values, at least 2: those of `reals` and of `integers` together. */
+double tl_real_sums_deviation(const tl_real_sums *reals, const tl_sums *integers, uint64_t count);
