@@ -1,5 +1,7 @@
 #include "query/grouping.h"
 
+#include <math.h>
+
 /* A key has a word for each field, two for an argument (type and content), and the window last. */
 
 static bool add_field(const tl_run *run, tl_slice text, tl_needs *needs, tl_grouping *grouping,
@@ -31,10 +33,19 @@ bool tl_grouping_parse(const tl_run *run, tl_needs *needs, tl_grouping *grouping
         do {
             const char *start = at + strspn(at, " ");
             at = end_of_item(start);
-            if (!add_field(run, tl_slice_between(start, at), needs, grouping, error))
+            tl_slice item = tl_slice_between(start, at);
+            while (item.length && item.data[item.length - 1] == ' ')
+                item.length--;
+            if (!add_field(run, item, needs, grouping, error))
                 return false;
         } while (*at++);
     return grouping->count || add_field(run, TL_LITERAL("name"), needs, grouping, error);
+}
+
+/* 1 and 1.0 are equal to a filter and to a sort, so they are one group. */
+static tl_value one_spelling(tl_value value) {
+    bool fits = value.type == TL_REAL && value.real >= -0x1p63 && value.real < 0x1p64;
+    return fits && value.real == trunc(value.real) ? tl_wide((tl_i128)value.real) : value;
 }
 
 void tl_grouping_key(const tl_grouping *grouping, const tl_batch *batch, size_t row, tl_string_cache *strings,
@@ -45,7 +56,7 @@ void tl_grouping_key(const tl_grouping *grouping, const tl_batch *batch, size_t 
         if (ids) {
             *key++ = ids[row];
         } else if (field.id == TL_FIELD_ARG) {
-            tl_value value = tl_batch_values(batch, row)[field.arg];
+            tl_value value = one_spelling(tl_batch_values(batch, row)[field.arg]);
             *key++ = value.type;
             *key++ = tl_value_has_text(value) ? tl_intern(strings, tl_value_text(value))
                      : value.type             ? value.u
