@@ -61,6 +61,10 @@ static const tl_option *find_option(const char *name, tl_error *error) {
 /* Reads the option at `*at`, and moves on to its last word. */
 static bool read_option(char ***at, argument *read, tl_error *error) {
     char *word = **at;
+    if (word[1] == 'j' && word[2] >= '0' && word[2] <= '9') {
+        *read = (argument){"jobs", word + 2};
+        return true;
+    }
     char *equals = strchr(word, '=');
     if (equals)
         *equals = '\0';

@@ -16,6 +16,13 @@ static bool write_output(void *failure, const char *bytes, size_t length) {
     return false;
 }
 
+/* A reader that has seen enough, such as head, is no failure. */
+static bool judge_failure(int failure, tl_error *error) {
+    error->status = TL_ERROR_SYSTEM;
+    snprintf(error->message, sizeof error->message, "cannot write the output: %s", strerror(failure));
+    return failure == EPIPE;
+}
+
 static bool is_capable_terminal(int descriptor) {
     const char *terminal = getenv("TERM");
     return isatty(descriptor) && !(terminal && !strcmp(terminal, "dumb"));
@@ -30,13 +37,8 @@ static bool write_result(tl_result *result, const char *format, tl_error *error)
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     }
     int failure = 0;
-    /* A reader that has seen enough, such as head, is no failure. */
-    if (tl_result_write(result, format, style, size.ws_col, write_output, &failure, error) ||
-        failure == EPIPE)
-        return true;
-    if (failure)
-        snprintf(error->message, sizeof error->message, "cannot write the output: %s", strerror(failure));
-    return false;
+    return tl_result_write(result, format, style, size.ws_col, write_output, &failure, error) ||
+           (failure && judge_failure(failure, error));
 }
 
 static bool answer(const cli_request *request, tl_error *error) {
@@ -69,6 +71,8 @@ int main(int count, char **words) {
         cli_print_help(request.command);
     else if (ok)
         ok = answer(&request, &error);
+    if (ok && fflush(stdout))
+        ok = judge_failure(errno, &error);
     tl_query_free(request.query);
     if (ok)
         return EXIT_ANSWERED;
