@@ -40,6 +40,9 @@ static const struct {
                                 "the time unit changes here; each unit holds until the next"},
     [TL_PROBLEM_BAD_UNIT] = {TL_NOTICE_DAMAGED,
                              "\"time_metric\" is none of NS, US, MS and SEC; times may be in the wrong unit"},
+    [TL_PROBLEM_LOW_COUNT] =
+        {TL_NOTICE_AMBIGUOUS,
+         "an aggregate's \"dft_cnt\" is too low for its total; counts and means may be wrong"},
     [TL_PROBLEM_NO_END] = {TL_NOTICE_UNFINISHED,
                            "a begin has no end; it counts as a span of unknown duration"},
     [TL_PROBLEM_NO_BEGIN] = {TL_NOTICE_UNFINISHED,

@@ -156,12 +156,16 @@ static void add_span(tl_parser *parser, const tl_record *record, tl_event *event
 
 static void add_aggregate(tl_parser *parser, const tl_record *record, tl_event *event) {
     tl_calls calls;
-    if (tl_dftracer_aggregate(&parser->json, parser->unit_ns, event, &calls))
+    if (tl_dftracer_aggregate(&parser->json, parser->unit_ns, event, &calls)) {
+        /* Where only some calls have an argument, as open has a mode, DFTracer may count those alone. */
+        if (calls.longest != TL_NONE && event->dur > (tl_i128)calls.longest * calls.count)
+            tl_parser_problem(parser, TL_PROBLEM_LOW_COUNT, brace_of(record));
         add_event(parser, event, TL_AGGREGATE, &calls);
-    else if (record->layout->phase == 'C')
+    } else if (record->layout->phase == 'C') {
         add_event(parser, event, TL_COUNTER, NULL);
-    else
+    } else {
         tl_parser_problem(parser, TL_PROBLEM_BAD_AGGREGATE, brace_of(record));
+    }
 }
 
 void tl_add_any_record(tl_parser *parser, const tl_record *record) {
