@@ -99,16 +99,19 @@ static tl_json_status read_member(document *d, tl_json_cursor *cursor) {
     } else if (tl_wrapper_member_use(key.text) == TL_MEMBER_READ) {
         status = tl_json_read_value(cursor, &value);
         if (status == TL_JSON_OK) {
+            tl_slice text = tl_json_text(&d->parser->json, value);
             tl_event member = {.name = tl_intern(d->parser->strings, key.text),
-                               .args = value.text,
+                               .args =
+                                   value.dirty ? tl_arena_copy(&d->parser->piece->batch.text, text) : text,
                                .position = tl_parser_offset(d->parser, d->at)};
             tl_parser_mark(d->parser, TL_MARK_MEMBER, 0, &member);
         }
     } else {
         if (tl_wrapper_member_use(key.text) == TL_MEMBER_MISSED) {
-            if (cursor->at + 1 == cursor->end)
+            tl_json_cursor inside = {cursor->at + 1, cursor->end};
+            if (!tl_json_skip_space(&inside))
                 return TL_JSON_INCOMPLETE;
-            if (cursor->at[1] != ']' && cursor->at[1] != '"')
+            if (*cursor->at != 'n' && *inside.at != ']' && *inside.at != '"') /* null, [] or "" */
                 tl_parser_problem(d->parser, TL_PROBLEM_OTHER_EVENTS, d->at);
         }
         d->state->mode = TL_IN_UNREAD_MEMBER;
