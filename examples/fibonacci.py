@@ -1,11 +1,11 @@
 """A recursion of known shape, for VizTracer."""
 
 
-def fibonacci(n):
+def fibonacci(n: int) -> int:
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
 
-def main():
+def main() -> int:
     return fibonacci(7)
 
 

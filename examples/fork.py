@@ -8,7 +8,7 @@ from dftracer.python import dftracer
 log = dftracer.initialize_log(logfile=None, data_dir=None, process_id=-1)
 
 
-def append(size, times):
+def append(size: int, times: int) -> None:
     shared = os.open(f"{sys.argv[1]}/shared.bin", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
     for _ in range(times):
         os.write(shared, bytes(size))

@@ -1,5 +1,7 @@
 """One rank of a toy training loop, traced by DFTracer: train.py RANK DATA_FOLDER."""
 
+# mypy: allow-untyped-decorators
+
 import os
 import sys
 import time
@@ -19,7 +21,7 @@ app = dft_fn("app")
 
 
 @app.log
-def load_batch(index):
+def load_batch(index: int) -> bytes:
     shard = os.open(f"{folder}/shard-{(rank + index) % SHARDS}.bin", os.O_RDONLY)
     os.lseek(shard, index * BATCH_BYTES, os.SEEK_SET)
     batch = os.read(shard, BATCH_BYTES)
@@ -28,24 +30,24 @@ def load_batch(index):
 
 
 @app.log
-def forward(batch):
+def forward(batch: bytes) -> int:
     return sum(batch)
 
 
 @app.log
-def backward():
+def backward() -> None:
     # Rank 2 is a straggler, so that the traces hold something to find.
     time.sleep(0.004 if rank == 2 else 0.001)
 
 
 @app.log
-def step(index):
+def step(index: int) -> None:
     forward(load_batch(index))
     backward()
 
 
 @app.log
-def checkpoint():
+def checkpoint() -> None:
     model = os.open(f"{folder}/model-{rank}.bin", os.O_WRONLY | os.O_CREAT, 0o644)
     os.write(model, bytes(CHECKPOINT_BYTES))
     os.fsync(model)
@@ -53,7 +55,7 @@ def checkpoint():
 
 
 @app.log
-def epoch():
+def epoch() -> None:
     for index in range(STEPS):
         step(index)
     checkpoint()
