@@ -1,0 +1,99 @@
+"""The four formats, and text that tries to be more than text."""
+
+import csv
+import io
+import re
+
+import pytest
+from helpers import ask, mark, run, span
+
+HOSTILE = [
+    "\x1b]0;title\x07\x1b[2J",
+    "\x9b31m\x7f\0",
+    "right\u202eleft\u2028",
+    "two\nlines\r",
+    'a,"b";c',
+    "<script>&amp;</script>",
+    "a|b\\|`c` *d* [e](f) _g_",
+    "=1+1",
+]
+OBEYED = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e]")
+
+
+@pytest.fixture
+def hostile(write):
+    events = [span(text, i, 1, cat=text, tid=text, args={text: text}) for i, text in enumerate(HOSTILE)]
+    return write([*events, mark("B", "open", 99)], "\x1b[2J\n.json")
+
+
+def csv_rows(*words):
+    return list(csv.reader(io.StringIO(run(*words, "--format", "csv").out, newline="")))
+
+
+@pytest.mark.parametrize("output", ["table", "csv", "json", "markdown"])
+@pytest.mark.parametrize("command", ["overview", "events", "tree"])
+def test_no_control_character_comes_out(hostile, command, output):
+    result = run(command, hostile, "--format", output)
+    assert not OBEYED.search(result.out + result.err)
+    assert len(result.err.splitlines()) == 1
+
+
+def test_errors_are_escaped_too():
+    assert not OBEYED.search(run("top", "\x1b[2J", status=1).err + run("\x1b[2J", status=2).err)
+
+
+def test_json_keeps_the_text(hostile):
+    assert ask("events", hostile).column("name", "tid", "args")[:-1] == [(t, t, {t: t}) for t in HOSTILE]
+
+
+def test_json_names_columns_and_units(hostile):
+    (table,) = ask("top", hostile).tables
+    assert [column["name"] for column in table["columns"]] == list(table["rows"][0])
+    assert [column["unit"] for column in table["columns"][:3]] == [None, None, "ns"]
+
+
+def test_csv_keeps_its_shape(hostile):
+    header, *rows = csv_rows("events", hostile)
+    assert [len(row) for row in rows] == [len(header)] * (len(HOSTILE) + 1)
+    assert [row[header.index("name")] for row in rows[3:7]] == HOSTILE[3:7]
+
+
+@pytest.mark.parametrize("formula", ["=A1", "+A1", "-A1", "@A1", "\t=A1", "\r=A1"])
+def test_csv_guards_formulas_and_not_numbers(write, formula):
+    assert csv_rows("events", write([mark("i", formula, -1)]))[1][:4] == [
+        "-1000",
+        "",
+        "instant",
+        "'" + formula,
+    ]
+
+
+def test_csv_tells_empty_text_from_none(write):
+    path = write([{"ph": "i", "ts": 0, "name": ""}])
+    assert run("events", path, "--format", "csv").out.splitlines()[1].startswith('0,,instant,"",,')
+
+
+def test_csv_windows_share_a_header(write):
+    rows = csv_rows("top", write([span("a", 0, 1), span("a", 5, 1)]), "--refresh", "2us")
+    assert [row[-2:] for row in rows] == [["begin_ns", "end_ns"], ["0", "2000"], ["4000", "6000"]]
+
+
+def test_markdown_keeps_its_shape(hostile):
+    text = run("top", hostile, "--format", "markdown").out
+    unescaped = re.sub(r"\\.", "", text)
+    assert [line.count("|") for line in unescaped.splitlines()[2:]] == [11] * (len(HOSTILE) + 3)
+    assert not re.search(r"[<>`*\[]|\b_", unescaped)
+    assert "&lt;script&gt;&amp;amp;" in text
+
+
+@pytest.mark.parametrize(
+    ("us", "shown"),
+    [(0.999, "999 ns"), (1.5, "1.50 us"), (999.6, "1.00 ms"), (12340, "12.3 ms"), (4e9, "4,000 s")],
+)
+def test_the_table_has_human_units(write, us, shown):
+    assert run("top", write([span("a", 0, us)])).out.splitlines()[2].endswith("  " + shown)
+
+
+def test_the_table_indents_a_tree(write):
+    rows = run("tree", write([span("a", 0, 4), span("b", 1, 1)])).out.splitlines()[2:]
+    assert [row[:4] for row in rows] == ["a   ", "  b "]

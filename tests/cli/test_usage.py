@@ -1,0 +1,87 @@
+"""Help, suggestions and exit statuses."""
+
+import gzip
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from helpers import EXAMPLES, HANG_SECONDS, command, environment, run, span
+
+
+def section(text, heading):
+    return [line.strip() for line in text.split(f"{heading}:\n")[1].split("\n\n")[0].splitlines()]
+
+
+@pytest.mark.parametrize("name", [None, "overview", "stats", "top", "events", "tree"])
+def test_every_example_in_the_help_runs(tmp_path, name):
+    shutil.copytree(EXAMPLES / "traces", tmp_path / "traces")
+    (tmp_path / "profile.json.gz").write_bytes(gzip.compress((EXAMPLES / "viztracer.json").read_bytes()))
+    examples = section(run(*filter(None, [name, "--help"])).out, "Examples")
+    assert examples
+    for example in examples:
+        program, *words = shlex.split(example)
+        assert program == "tracelode"
+        assert run(*words, cwd=tmp_path).out
+
+
+def test_ways_to_ask_for_help():
+    assert run("help", "top").out == run("-h", "top").out == run("top", "--help").out
+    assert run(status=2).out == run("--help").out
+    assert re.fullmatch(r"tracelode \d+\.\d+\.\d+\n", run("--version").out)
+
+
+def test_options_may_stand_anywhere(write):
+    path = write([span("a", 1, 1)])
+    expected = run("top", path, "--by", "cat")
+    assert run("--by=cat", "-j", 2, "top", path) == run("top", "-j2", "--by", "cat", path) == expected
+
+
+def test_paths_that_look_like_something_else(write, tmp_path):
+    for name in ("--odd", "tpo", "help"):
+        write([span("found", 1, 1)], name)
+    for words in ["top", "--", "--odd"], ["tpo"], ["top", "help"]:
+        assert "found" in run(*words, cwd=tmp_path).out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("tpo x", "did you mean 'top'?"),
+        ("stat x", "did you mean 'stats'?"),
+        ("top x --wehre a", "did you mean '--where'?"),
+        ("top x -limit 5", "did you mean '--limit'?"),
+        ("top x --format jsno", "did you mean 'json'?"),
+        ("top x --format xml", "csv, json or markdown"),
+        ("top x --per-file", "top has no option --per-file"),
+        ("top x --limit", "needs a value"),
+        ("top x --strict=yes", "takes no value"),
+        ("top", "give a trace"),
+    ],
+)
+def test_wrong_usage(line, message):
+    result = run(*line.split(), status=2)
+    assert message in result.err
+    assert not result.out
+
+
+def test_a_reader_that_leaves_is_no_failure(write):
+    path = write([span("a", i, 1) for i in range(20000)])
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command("events", path), env=environment(), **pipes) as process:
+        assert process.stdout.readline() == b"Events\n"
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait(HANG_SECONDS)) == (b"", 0)
+
+
+@pytest.mark.parametrize("words", [["top", EXAMPLES / "traces"], ["--help"], ["--version"]])
+def test_a_full_disk_is_a_failure(words):
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(
+            command(*words), stdout=full, stderr=subprocess.PIPE, env=environment(), check=False
+        )
+    assert (done.returncode, done.stderr) == (
+        1,
+        b"tracelode: cannot write the output: No space left on device\n",
+    )
