@@ -27,6 +27,14 @@ size_t tl_number_length(tl_slice text) {
     return at;
 }
 
+tl_slice tl_without_zero_fraction(tl_slice text) {
+    size_t point = skip_digits(text, text.length && text.data[0] == '-');
+    size_t end = text.length;
+    while (end > point && text.data[end - 1] == '0')
+        end--;
+    return point && end == point + 1 && text.data[point] == '.' ? (tl_slice){text.data, point} : text;
+}
+
 static bool is_number(tl_slice text) {
     return text.length && tl_number_length(text) == text.length;
 }

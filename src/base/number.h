@@ -5,6 +5,8 @@
 
 /* The length of the decimal number, -1.5e3 at its fullest, that starts the text; or 0. */
 size_t tl_number_length(tl_slice text);
+/* 12.0, as data frames write whole numbers, becomes 12. Other text stays as it is. */
+tl_slice tl_without_zero_fraction(tl_slice text);
 /* The number times `factor` (below 2^44), rounded half away from zero. False if the text is not just a
  * number, or the product does not fit; INT64_MIN does not. */
 bool tl_parse_scaled(tl_slice text, uint64_t factor, int64_t *out);

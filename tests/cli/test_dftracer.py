@@ -140,3 +140,8 @@ def test_other_metadata_is_no_event(write):
     records = [meta("PR", "core_affinity", [0, 1]), {"name": "FS", "ph": 4, "type": 99, "args": {"a": 1}}]
     answer = ask("top", write(lines([*records, read()])), "--by", "rank,file")
     assert (answer.row["count"], answer.notices) == (1, [])
+
+
+def test_whole_numbers_that_a_data_frame_made_real(write):
+    path = write(lines([meta("FH", "/a", "9", pid=1.0, ph=4.0), *[read(pid=1.0, ph=1.0, fhash="9")] * 3]))
+    assert ask("events", path).column("kind", "pid", "file") == [("span", 1, "/a")] * 3

@@ -1,5 +1,6 @@
 #include "formats/chrome/record.h"
 
+#include "base/number.h"
 #include "formats/json/skip.h"
 
 static tl_slot slot_of(tl_slice key) {
@@ -18,9 +19,9 @@ static char phase_of(tl_json_token token) {
     if (token.type != TL_JSON_STRING && token.type != TL_JSON_NUMBER)
         return 0;
     char letter = token.text.data[0];
-    if (token.text.length != 1 || (unsigned char)(letter - '!') > '~' - '!')
+    if (tl_without_zero_fraction(token.text).length != 1 || (unsigned char)(letter - '!') > '~' - '!')
         return 'i';
-    return letter >= '0' && letter <= '4' ? numbered[letter - '0'] : letter;
+    return (char)(letter >= '0' && letter <= '4' ? numbered[letter - '0'] : letter);
 }
 
 static const char *skip_digits(const char *at, const char *end) {

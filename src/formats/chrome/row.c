@@ -16,7 +16,7 @@ static tl_string_id intern_token(tl_parser *parser, tl_json_token token) {
 }
 
 int64_t tl_read_track(tl_parser *parser, tl_json_token token) {
-    tl_value number = tl_parse_number(token.text);
+    tl_value number = tl_parse_number(tl_without_zero_fraction(token.text));
     return number.type == TL_INT && number.i > TL_LAST_LABEL ? number.i
                                                              : tl_label(intern_token(parser, token));
 }
