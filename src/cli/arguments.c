@@ -22,14 +22,16 @@ typedef struct {
     const char *option, *value;
 } argument;
 
-__attribute__((format(printf, 2, 3))) static bool misuse(tl_error *error, const char *format, ...) {
+__attribute__((format(printf, 2, 3))) static void describe_misuse(tl_error *error, const char *format, ...) {
     va_list values;
     va_start(values, format);
     vsnprintf(error->message, sizeof error->message, format, values);
     va_end(values);
     error->status = TL_ERROR_USAGE;
-    return false;
 }
+
+/* A macro, so that static analysis sees that it is false. */
+#define misuse(...) (describe_misuse(__VA_ARGS__), false)
 
 static bool unknown(tl_error *error, const char *what, const char *dashes, const char *word,
                     const char *const *names, size_t count) {
