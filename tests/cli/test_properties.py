@@ -101,10 +101,10 @@ def test_sound_traces_give_the_reference_answer(write, seed):
         check(expected, path, *options, env=env)
 
 
-def check_alike(random, path, size):
+def check_alike(random, path, size, fixed):
     for question in random.sample(QUESTIONS, 2):
         first, *others = (
-            run(*question, path, "--format", "json", *options, env=env, status=None)
+            run(*question, path, "--format", "json", *options, env=env | fixed, status=None)
             for options, env in settings(random, size)
         )
         assert first.status in (0, 1)
@@ -117,7 +117,7 @@ def check_alike(random, path, size):
 def test_damaged_traces_read_alike_in_every_way(write, seed):
     random = Random(seed)
     data = random_traces.damage(random, sound_trace(random).encode())
-    check_alike(random, write(data), len(data))
+    check_alike(random, write(data), len(data), {})
 
 
 def zstd(data):
@@ -125,10 +125,12 @@ def zstd(data):
 
 
 @pytest.mark.parametrize("seed", SEEDS[::3])
-def test_damaged_compression_reads_alike_in_every_way(write, seed):
+def test_damaged_compression_reads_alike_for_any_jobs(write, seed):
     random = Random(seed)
     data = random_traces.trace(random, 1500).encode()
     compress = random.choice([lambda part: gzip.compress(part, mtime=0)] * 2 + [zstd])
     cut = random.randrange(len(data))
     packed = compress(data[:cut]) + compress(data[cut:])
-    check_alike(random, write(random_traces.damage(random, packed)), len(data))
+    # ISA-L's last few bytes before a fault depend on the size of a read, so that stays the same.
+    fixed = {"TRACELODE_CHUNK_SIZE": random.randint(200, 20000)}
+    check_alike(random, write(random_traces.damage(random, packed)), len(data), fixed)
