@@ -1,5 +1,7 @@
 #include "analyses/analysis.h"
+#include "query/selection.h"
 #include "query/sorter.h"
+#include "query/timeline.h"
 
 #include <stdlib.h>
 
@@ -20,23 +22,34 @@ static const tl_column columns[COLUMNS] = {
     {"args", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
 };
 
+/* In the sorter, the text of its arguments follows it. */
 typedef struct {
     int64_t ts, dur, pid, tid, cpu;
     uint64_t source_order, position;
     tl_string_id name, cat, host, file;
     uint32_t args_length, kind;
-    char args[];
 } listed_event;
 
+/* An event that was read and not yet listed. */
 typedef struct {
-    const tl_run *run;
+    const listed_event *event; /* NULL after the last */
+    const char *args;
+    uint64_t window;
+} waiting;
+
+/* Events come from the sorter and, when they are wanted by time, straight from ordered streams. */
+typedef struct {
+    tl_run *run;
+    tl_needs needs;
     tl_ordering ordering;
     tl_sort_order order;
     tl_sorter *sorter;
-    bool has_started;
-    const listed_event *next; /* read, and not yet listed */
-    uint64_t next_window;
-    size_t listed; /* in this window */
+    tl_timeline *timeline;
+    listed_event streamed_event;
+    waiting sorted, streamed;
+    const waiting *next; /* one of those two; NULL before the first */
+    uint64_t window;
+    size_t listed; /* in that window */
     tl_table *page;
     uint64_t page_window;
 } listing;
@@ -46,9 +59,9 @@ typedef struct {
     tl_sorter *sorter;
 } state;
 
-static tl_value cell_of(const tl_pool *pool, const listed_event *event, size_t column) {
+TL_INLINE tl_value cell_of(const tl_pool *pool, const listed_event *event, size_t column) {
     switch (column) {
-    case TS: return tl_int(event->ts);
+    case TS: return tl_int_or_null(event->ts);
     case DUR: return tl_int_or_null(event->dur);
     case KIND: return tl_text(tl_slice_of(tl_kind_names[event->kind]));
     case NAME: return tl_pooled(pool, event->name);
@@ -58,7 +71,7 @@ static tl_value cell_of(const tl_pool *pool, const listed_event *event, size_t c
     case CPU: return tl_int_or_null(event->cpu);
     case HOST: return tl_pooled(pool, event->host);
     case FILE_NAME: return tl_pooled(pool, event->file);
-    default: return tl_json((tl_slice){event->args, event->args_length});
+    default: return tl_json((tl_slice){(const char *)(event + 1), event->args_length});
     }
 }
 
@@ -83,6 +96,22 @@ static tl_sort_key key_of(const listing *l, const tl_batch *batch, size_t row) {
     uint64_t rising = (uint64_t)time - (uint64_t)INT64_MIN;
     key.minor = time == TL_NONE ? UINT64_MAX : l->ordering.descending ? ~rising : rising;
     return key;
+}
+
+static listed_event event_of(const tl_batch *batch, size_t row) {
+    return (listed_event){batch->source->reading.is_timeless ? TL_NONE : batch->ts[row],
+                          batch->dur[row],
+                          batch->pid[row],
+                          batch->tid[row],
+                          batch->cpu[row],
+                          batch->source->order,
+                          batch->position[row],
+                          batch->name[row],
+                          batch->cat[row],
+                          batch->host[row],
+                          batch->file[row],
+                          (uint32_t)batch->args[row].length,
+                          batch->kind[row]};
 }
 
 static void free_state(void *self) {
@@ -112,11 +141,8 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
         listed_event *event = tl_sorter_add(s->sorter, key, sizeof *event + args.length, error);
         if (!event)
             return false;
-        *event = (listed_event){
-            batch->ts[row],       batch->dur[row],       batch->pid[row],  batch->tid[row], batch->cpu[row],
-            batch->source->order, batch->position[row],  batch->name[row], batch->cat[row], batch->host[row],
-            batch->file[row],     (uint32_t)args.length, batch->kind[row]};
-        memcpy(event->args, args.data, args.length);
+        *event = event_of(batch, row);
+        memcpy(event + 1, args.data, args.length);
     }
     return true;
 }
@@ -125,53 +151,92 @@ static bool merge_states(void *into, void *from, tl_error *error) {
     return tl_sorter_join(((state *)into)->sorter, ((state *)from)->sorter, error);
 }
 
+static bool read_sorted(listing *l, tl_error *error) {
+    const void *record;
+    tl_sort_key key = {0};
+    if (!tl_sorter_next(l->sorter, &record, &key, error))
+        return false;
+    const listed_event *event = record;
+    l->sorted = (waiting){event, event ? (const char *)(event + 1) : NULL, key.major};
+    return true;
+}
+
+static bool read_streamed(listing *l, tl_error *error) {
+    const tl_batch *batch = NULL;
+    size_t row = 0;
+    if (l->timeline && !tl_timeline_next(l->timeline, &batch, &row, error))
+        return false;
+    l->streamed.event = NULL;
+    if (batch) {
+        l->streamed_event = event_of(batch, row);
+        l->streamed =
+            (waiting){&l->streamed_event, batch->args[row].data, batch->window ? batch->window[row] : 0};
+    }
+    return true;
+}
+
 /* Moves to the next event that the limit lets through. */
 static bool advance(listing *l, tl_error *error) {
-    size_t limit = l->run->limit;
-    for (bool is_full = limit && l->listed == limit;;) {
-        const void *record = NULL;
-        tl_sort_key key = {l->next_window, 0};
-        if (!(is_full && !l->run->window_ns) && !tl_sorter_next(l->sorter, &record, &key, error))
-            return false;
-        l->next = record;
-        if (key.major != l->next_window)
-            l->listed = 0;
-        l->next_window = key.major;
-        if (!record || !is_full || !l->listed)
-            return true;
+    bool is_full = l->run->limit && l->listed == l->run->limit;
+    if (is_full && !l->run->window_ns) {
+        l->sorted.event = l->streamed.event = NULL;
+        return true;
     }
+    do {
+        if ((l->next != &l->streamed && !read_sorted(l, error)) ||
+            (l->next != &l->sorted && !read_streamed(l, error)))
+            return false;
+        bool streamed_first = l->streamed.event &&
+                              (!l->sorted.event || compare_events(l->streamed.event, l->sorted.event, l) < 0);
+        l->next = streamed_first ? &l->streamed : &l->sorted;
+        l->listed = l->next->window == l->window ? l->listed : 0;
+        l->window = l->next->window;
+    } while (is_full && l->listed && l->next->event);
+    return true;
 }
 
 static bool start_page(listing *l, tl_error *error) {
-    if (l->page && l->page_window == l->next_window) {
+    if (l->page && l->page_window == l->window) {
         tl_table_clear(l->page);
         l->page->continues = true;
         return true;
     }
     tl_table_free(l->page);
-    l->page_window = l->next_window;
+    l->page_window = l->window;
     l->page = tl_run_table(l->run, "events", "Events", columns, COLUMNS, l->page_window);
     if (l->page)
         l->page->layout = TL_LAYOUT_LOG;
     return l->page || tl_out_of_memory(error);
 }
 
+/* A listing that its limit stopped has not seen every event, and cannot tell that none has an argument. */
+static void finish(listing *l) {
+    if (!l->timeline)
+        return;
+    tl_timeline_close(l->timeline);
+    l->timeline = NULL;
+    if (!l->run->limit || l->listed < l->run->limit)
+        tl_explain_selection(l->run, &l->needs, 0);
+}
+
 static bool next_page(void *self, const tl_table **page, tl_error *error) {
     listing *l = self;
     *page = NULL;
-    if (l->has_started && !l->next)
+    if (l->next && !l->next->event) {
+        finish(l);
         return true;
-    if ((!l->has_started && !advance(l, error)) || !start_page(l, error))
+    }
+    if ((!l->next && !advance(l, error)) || !start_page(l, error))
         return false;
-    l->has_started = true;
-    for (size_t bytes = 0; l->next && l->next_window == l->page_window && l->page->row_count < PAGE_ROWS &&
+    for (size_t bytes = 0; l->next->event && l->window == l->page_window && l->page->row_count < PAGE_ROWS &&
                            bytes < PAGE_BYTES;) {
         tl_value *cells = tl_table_add_row(l->page);
-        tl_slice args = tl_arena_copy(&l->page->text, (tl_slice){l->next->args, l->next->args_length});
+        tl_slice args = tl_arena_copy(&l->page->text, (tl_slice){l->next->args, l->next->event->args_length});
         if (!cells || l->page->text.failed)
             return tl_out_of_memory(error);
+#pragma GCC unroll 10
         for (size_t column = 0; column < ARGS; column++)
-            cells[column] = cell_of(l->run->pool, l->next, column);
+            cells[column] = cell_of(l->run->pool, l->next->event, column);
         cells[ARGS] = tl_json(args);
         bytes += args.length;
         l->listed++;
@@ -184,6 +249,7 @@ static bool next_page(void *self, const tl_table **page, tl_error *error) {
 
 static void free_listing(void *self) {
     listing *l = self;
+    tl_timeline_close(l->timeline);
     tl_sorter_free(l->sorter);
     tl_table_free(l->page);
     free(l);
@@ -198,17 +264,20 @@ static bool answer_events(tl_run *run, tl_answer *answer, tl_error *error) {
     answer->free_pages = free_listing;
     l->run = run;
     l->order = (tl_sort_order){compare_events, l, tl_run_sort_memory(run), run->window_ns ? 0 : run->limit};
-    tl_fold fold = {run->needs, 0, l, make_state, add_batch, merge_states, free_state};
-    fold.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_FILE |
-                          TL_NEED_POSITION | TL_NEED_ARGS | TL_NEED_CLOCK;
-    state *s = tl_run_ordering(run, columns, COLUMNS, "ts_ns", &l->ordering, error)
-                   ? tl_fold_events(run, &fold, error)
-                   : NULL;
+    l->needs = run->needs;
+    l->needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_FILE |
+                        TL_NEED_POSITION | TL_NEED_ARGS | TL_NEED_CLOCK;
+    if (!tl_run_ordering(run, columns, COLUMNS, "ts_ns", &l->ordering, error))
+        return false;
+    bool is_by_time = l->ordering.column == TS && !l->ordering.descending;
+    state *s = tl_fold_events(
+        run, &(tl_fold){l->needs, 0, l, make_state, add_batch, merge_states, free_state, is_by_time}, error);
     if (!s)
         return false;
     l->sorter = s->sorter;
     free(s);
-    return true;
+    l->timeline = is_by_time ? tl_timeline_open(run, &l->needs, error) : NULL;
+    return l->timeline || !is_by_time;
 }
 
 const tl_analysis tl_events = {

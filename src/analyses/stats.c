@@ -23,6 +23,8 @@ static const tl_column columns[] = {
     {"lost_packets", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
     {"num_files", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
     {"tracer", TL_ROLE_LABEL, TL_SHOW_IF_ROOM},
+    {"tracer_version", TL_ROLE_LABEL, TL_SHOW_IF_ROOM | TL_SHOW_IF_KNOWN},
+    {"host", TL_ROLE_LABEL, TL_SHOW_IF_ROOM | TL_SHOW_IF_KNOWN},
 };
 
 typedef enum { CATEGORIES, NAMES, THREADS, SETS } set;
@@ -35,6 +37,12 @@ typedef struct {
     bool has_base;
 } part;
 
+/* The first few of some distinct words, in alphabetical order. */
+typedef struct {
+    const char *words[4];
+    bool has_more;
+} word_list;
+
 /* One row in the making. Its key is its source's order, or 0 for all, and its window. */
 typedef struct {
     const tl_source *source;
@@ -42,7 +50,8 @@ typedef struct {
     tl_i128 first_ns, last_ns;
     uint64_t distinct[SETS];
     uint64_t files, skipped_records, discarded_events, lost_packets;
-    const char *tracer;
+    bool has_times;
+    word_list tracers, versions, hosts;
 } line;
 
 enum { RECENT = 256, MEMBER_WORDS = 5 };
@@ -140,7 +149,31 @@ static bool merge_states(void *self, void *other, tl_error *error) {
     return true;
 }
 
-static line *add_source(const state *s, tl_map *lines, const tl_source *source, uint64_t window) {
+static void add_word(word_list *list, const char *word) {
+    for (size_t i = 0; word && i < TL_COUNT(list->words); i++) {
+        const char *listed = list->words[i];
+        int order = listed ? strcmp(word, listed) : -1;
+        if (!order)
+            return;
+        list->words[i] = order < 0 ? word : listed;
+        word = order < 0 ? listed : word;
+    }
+    list->has_more |= word != NULL;
+}
+
+static tl_value join_words(const word_list *list, tl_table *table) {
+    tl_buffer text = {0};
+    for (size_t i = 0; i < TL_COUNT(list->words) && list->words[i]; i++)
+        tl_buffer_printf(&text, "%s%s", i ? ", " : "", list->words[i]);
+    tl_buffer_repeat(&text, ", ...", list->has_more);
+    tl_value joined = text.length ? tl_text(tl_arena_copy(&table->text, tl_buffer_slice(&text))) : tl_null();
+    table->text.failed |= text.failed;
+    tl_buffer_free(&text);
+    return joined;
+}
+
+static line *add_source(const tl_run *run, const state *s, tl_map *lines, const tl_source *source,
+                        uint64_t window) {
     line *l = tl_map_put(lines, (uint64_t[]){s->per_file ? source->order : 0, window});
     if (!l)
         return NULL;
@@ -150,7 +183,9 @@ static line *add_source(const state *s, tl_map *lines, const tl_source *source, 
     l->skipped_records += reading->skipped_records;
     l->discarded_events += reading->discarded_events;
     l->lost_packets += reading->lost_packets;
-    l->tracer = !l->tracer || !strcmp(l->tracer, reading->tracer) ? reading->tracer : "several";
+    add_word(&l->tracers, reading->tracer);
+    add_word(&l->versions, reading->tracer_version);
+    add_word(&l->hosts, source->facts.host ? tl_pool_text(run->pool, source->facts.host).data : NULL);
     return l;
 }
 
@@ -159,17 +194,20 @@ static bool gather_lines(const tl_run *run, const state *s, tl_map *lines) {
     tl_source_walk walk = {0};
     for (const tl_source *source; (source = tl_next_source(run, &walk));)
         if (source->reading.is_trace && (!run->window_ns || !s->parts.count) &&
-            !tl_map_find(&s->parts, (uint64_t[]){source->order, 0}) && !add_source(s, lines, source, 0))
+            !tl_map_find(&s->parts, (uint64_t[]){source->order, 0}) && !add_source(run, s, lines, source, 0))
             return false;
     for (size_t i = 0; i < s->parts.count; i++) {
         const part *p = tl_map_value(&s->parts, i);
-        line *l = add_source(s, lines, p->source, tl_map_key(&s->parts, i)[1]);
+        line *l = add_source(run, s, lines, p->source, tl_map_key(&s->parts, i)[1]);
         if (!l)
             return false;
-        tl_i128 base = p->has_base ? 0 : p->source->facts.base_ns;
-        l->first_ns = l->durations.count ? TL_MIN(l->first_ns, p->first_ns + base) : p->first_ns + base;
-        l->last_ns = l->durations.count ? TL_MAX(l->last_ns, p->last_ns + base) : p->last_ns + base;
         tl_sums_merge(&l->durations, &p->durations);
+        if (p->source->reading.is_timeless)
+            continue;
+        tl_i128 base = p->has_base ? 0 : p->source->facts.base_ns;
+        l->first_ns = l->has_times ? TL_MIN(l->first_ns, p->first_ns + base) : p->first_ns + base;
+        l->last_ns = l->has_times ? TL_MAX(l->last_ns, p->last_ns + base) : p->last_ns + base;
+        l->has_times = true;
     }
     for (size_t i = 0; i < s->members.count; i++) {
         const uint64_t *member = tl_map_key(&s->members, i);
@@ -204,18 +242,20 @@ static bool add_line(const tl_run *run, const line *l, bool per_file, tl_table *
         tl_uint(l->distinct[CATEGORIES]),
         tl_uint(l->distinct[NAMES]),
         tl_uint(l->distinct[THREADS]),
-        count ? whole_microseconds(l->first_ns) : tl_null(),
-        count ? whole_microseconds(l->last_ns) : tl_null(),
+        l->has_times ? whole_microseconds(l->first_ns) : tl_null(),
+        l->has_times ? whole_microseconds(l->last_ns) : tl_null(),
         tl_real((double)(l->last_ns - l->first_ns) / 1e9),
         tl_real(count ? (double)((long double)l->durations.sum / 1000 / (long double)count) : 0),
         tl_real(count > 1 ? tl_sums_deviation(&l->durations) / 1000 : 0),
-        count ? tl_wide(l->first_ns) : tl_null(),
-        count ? tl_wide(l->last_ns) : tl_null(),
+        l->has_times ? tl_wide(l->first_ns) : tl_null(),
+        l->has_times ? tl_wide(l->last_ns) : tl_null(),
         run->window_ns ? tl_null() : tl_uint(l->skipped_records),
         run->window_ns ? tl_null() : tl_uint(l->discarded_events),
         run->window_ns ? tl_null() : tl_uint(l->lost_packets),
         tl_uint(l->files),
-        tl_text(tl_slice_of(l->tracer)),
+        join_words(&l->tracers, table),
+        join_words(&l->versions, table),
+        join_words(&l->hosts, table),
     };
     _Static_assert(TL_COUNT(values) == TL_COUNT(columns), "a value for each column");
     tl_value *cells = tl_table_add_row(table);

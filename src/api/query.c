@@ -28,7 +28,7 @@ static const tl_option common_options[] = {
     {"strict", NULL, "fail on any damage or loss"},
     {"jobs", "N", "threads (default: one for each processor)"},
     {"memory", "SIZE", "sort in a temporary file beyond this (default: 1GiB)"},
-    {"intersect", NULL, "only the time that all streams cover; JSON has one stream, so it changes nothing"},
+    {"intersect", NULL, "in each CTF trace, only the time that all its streams cover"},
     {"no-intersect", NULL, "all the time that any stream covers (the default)"},
     {"index-dir", "DIR", "where an index would lie; tracelode makes none, so it changes nothing"},
     {0},
@@ -127,7 +127,12 @@ tl_result *tl_query_run(const tl_query *query, tl_error *error) {
 bool tl_result_next(tl_result *result, const tl_table **table, tl_error *error) {
     tl_answer *answer = &result->answer;
     *table = result->next_table < answer->tables.count ? answer->tables.items[result->next_table++] : NULL;
-    return *table || !answer->pages || answer->next_page(answer->pages, table, error);
+    if (*table || !answer->pages)
+        return true;
+    bool ok = answer->next_page(answer->pages, table, error);
+    if (ok && !*table)
+        tl_outcome_take_notices(&result->run, &result->notices);
+    return ok && (!result->notices.failed || tl_out_of_memory(error));
 }
 
 const tl_notice *tl_result_notice(const tl_result *result, size_t index) {

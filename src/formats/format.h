@@ -4,14 +4,22 @@
  * source's chunks one at a time and in order, and should be light; the other two run side by side. */
 #pragma once
 
+#include "input/find.h"
 #include "input/stream.h"
 #include "model/events.h"
+
+/* How much of a source whose streams are in time order is wanted. Other sources are always read whole. */
+typedef enum { TL_READ_ALL, TL_READ_ENDS, TL_READ_NONE } tl_read_depth;
 
 typedef struct {
     tl_pool *pool;
     tl_needs needs;
     size_t chunk_size; /* bytes, as a guide */
     bool thorough;     /* look for damage also in what was not asked for */
+    bool intersect;
+    tl_read_depth depth;
+    int64_t first_ns, last_ns; /* events outside may be left out */
+    _Atomic uint64_t *bytes_read;
 } tl_read_plan;
 
 /* Takes a batch, and may change it. */
@@ -19,6 +27,25 @@ typedef struct {
     bool (*take)(void *context, tl_batch *batch, tl_error *error);
     void *context;
 } tl_sink;
+
+/* For a format whose trace is a folder. */
+typedef struct {
+    bool (*claims)(const char *path);
+    /* Once, before the first pass. `format` is its row in tl_formats. */
+    bool (*prepare)(tl_sources *sources, size_t format, tl_error *error);
+    /* As tl_format's. A source that was opened before in this pass gets no notice twice. */
+    void *(*open)(const tl_read_plan *plan, tl_source *source, tl_error *error);
+} tl_folder_format;
+
+/* For a folder format whose events lie in streams that are each in time order. */
+typedef struct {
+    size_t (*count)(const void *reader);
+    /* NULL without memory. `rows` is what each fill will ask for. */
+    void *(*open)(void *reader, size_t stream, size_t rows);
+    /* Leaves the batch empty only at the stream's end. */
+    bool (*fill)(void *cursor, tl_batch *batch, size_t rows, tl_error *error);
+    void (*close)(void *cursor);
+} tl_stream_format;
 
 /* A reader is one source's state, and a decoder is one thread's, holding the chunk in hand. */
 typedef struct {
@@ -32,14 +59,24 @@ typedef struct {
     /* In order: claims the next chunk, and says whether it is the last. */
     bool (*take)(void *reader, void *decoder, bool *last, tl_error *error);
     bool (*decode)(void *reader, void *decoder, tl_error *error);
-    /* In order: settles what crosses from chunk to chunk. */
+    /* In order: settles what crosses from chunk to chunk. If nothing does, this and `decode` are NULL. */
     bool (*stitch)(void *reader, void *decoder, tl_error *error);
     bool (*deliver)(void *reader, void *decoder, const tl_sink *sink, tl_error *error);
+
+    const tl_folder_format *folders; /* instead of `open` */
+    const tl_stream_format *streams;
 } tl_format;
 
-enum { TL_FORMAT_COUNT = 1 };
+enum { TL_FORMAT_COUNT = 2 };
 
 extern const tl_format *const tl_formats[TL_FORMAT_COUNT];
 
+/* The row of the format that claims the folder, plus 1; or 0. */
+size_t tl_format_of_folder(const char *path);
+bool tl_prepare_folders(tl_sources *sources, tl_error *error);
 /* What content of no known format looks like, as in "it is ...". */
 const char *tl_describe_content(tl_slice head);
+
+static inline const tl_stream_format *tl_streams_of(const tl_source *source) {
+    return source->folder_format ? tl_formats[source->folder_format - 1]->streams : NULL;
+}

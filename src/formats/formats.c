@@ -1,11 +1,28 @@
 #include "formats/format.h"
 
 #include "formats/chrome/reader.h"
+#include "formats/ctf/metadata.h"
+#include "formats/ctf/reader.h"
 #include "formats/json/token.h"
 
 const tl_format *const tl_formats[TL_FORMAT_COUNT] = {
     &tl_chrome_format,
+    &tl_ctf_format,
 };
+
+size_t tl_format_of_folder(const char *path) {
+    for (size_t i = 0; i < TL_FORMAT_COUNT; i++)
+        if (tl_formats[i]->folders && tl_formats[i]->folders->claims(path))
+            return i + 1;
+    return 0;
+}
+
+bool tl_prepare_folders(tl_sources *sources, tl_error *error) {
+    for (size_t i = 0; i < TL_FORMAT_COUNT; i++)
+        if (tl_formats[i]->folders && !tl_formats[i]->folders->prepare(sources, i, error))
+            return false;
+    return true;
+}
 
 const char *tl_describe_content(tl_slice head) {
     static const struct {
@@ -18,7 +35,8 @@ const char *tl_describe_content(tl_slice head) {
         {"\211HDF", "an HDF5 file"},
         {"\211PNG", "a picture"},
         {"version https://git-lfs", "a Git LFS pointer, not the file that it stands for"},
-        {"\301\037\374\301", "a CTF stream"},
+        {"\301\037\374\301", "a CTF stream, which is read with its metadata: give their folder"},
+        {"\301\374\037\301", "a CTF stream, which is read with its metadata: give their folder"},
         {"<", "HTML or XML"},
         {"{", "JSON with no trace events"},
         {"[", "JSON with no trace events"},
@@ -27,5 +45,7 @@ const char *tl_describe_content(tl_slice head) {
     for (size_t i = 0; i < TL_COUNT(known); i++)
         if (tl_slice_starts(text, tl_slice_of(known[i].magic)))
             return known[i].description;
+    if (ctf_is_metadata(head))
+        return "CTF metadata, which is read with its streams: give their folder";
     return memchr(head.data, 0, head.length) ? "binary data of an unknown kind" : "text with no trace events";
 }

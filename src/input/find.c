@@ -11,7 +11,7 @@ typedef struct {
     tl_map seen; /* (device, inode) */
     tl_buffer path;
     size_t root;
-    bool has_pipe;
+    size_t (*format_of)(const char *folder);
 } walk;
 
 /* These return NULL or false only when memory runs out. */
@@ -44,7 +44,7 @@ static tl_source *add_file(walk *w, const struct stat *status) {
     source->is_pipe = !S_ISREG(status->st_mode);
     source->size = source->is_pipe ? 0 : (uint64_t)status->st_size;
     w->sources->total_bytes += source->size;
-    w->has_pipe |= source->is_pipe;
+    w->sources->has_pipe |= source->is_pipe;
     return source;
 }
 
@@ -54,14 +54,16 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
 
 static bool visit(walk *w, const struct stat *status, bool given);
 
-static bool visit_entry(walk *w, const char *name) {
+static bool visit_entry(walk *w, const char *name, bool only_folders) {
     size_t length = w->path.length;
     if (w->path.data[length - 1] != '/')
         tl_buffer_add_char(&w->path, '/');
     tl_buffer_add_string(&w->path, name);
     struct stat status;
-    bool ok = stat(tl_buffer_string(&w->path), &status) ? refuse(w, TL_REFUSED_BY_SYSTEM, errno)
-                                                        : visit(w, &status, false);
+    bool exists = !stat(tl_buffer_string(&w->path), &status);
+    bool ok = true;
+    if (!only_folders || (exists && S_ISDIR(status.st_mode) && strcmp(name, "index") != 0))
+        ok = exists ? visit(w, &status, false) : refuse(w, TL_REFUSED_BY_SYSTEM, errno);
     w->path.length = length;
     return ok;
 }
@@ -72,11 +74,15 @@ static bool visit_folder(walk *w) {
     int count = scandir(tl_buffer_string(&w->path), &entries, NULL, by_name);
     if (count < 0)
         return refuse(w, TL_REFUSED_BY_SYSTEM, errno);
-    bool ok = true;
+    size_t format = w->format_of(tl_buffer_string(&w->path));
+    tl_source *source = format ? add_source(w) : NULL;
+    bool ok = source || !format;
+    if (source)
+        source->folder_format = format;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-            ok = visit_entry(w, name);
+            ok = visit_entry(w, name, format);
         free(entries[i]);
     }
     free(entries);
@@ -119,12 +125,13 @@ static bool visit_given(walk *w, const char *path, tl_error *error) {
     return (is_input ? add_standard_input(w, &status) : visit(w, &status, true)) || tl_out_of_memory(error);
 }
 
-bool tl_sources_find(tl_sources *sources, char *const *paths, size_t count, tl_error *error) {
-    walk w = {.sources = sources, .seen = tl_map_make(2, 0)};
+bool tl_sources_find(tl_sources *sources, char *const *paths, size_t count,
+                     size_t (*format_of)(const char *folder), tl_error *error) {
+    walk w = {.sources = sources, .format_of = format_of, .seen = tl_map_make(2, 0)};
     bool ok = true;
     for (; ok && w.root < count; w.root++)
         ok = visit_given(&w, paths[w.root], error);
-    if (w.has_pipe)
+    if (sources->has_pipe)
         sources->total_bytes = 0;
     tl_map_free(&w.seen);
     tl_buffer_free(&w.path);

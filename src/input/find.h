@@ -6,8 +6,11 @@
 typedef struct {
     TL_ARRAY(tl_source *) list;
     uint64_t total_bytes; /* 0 when a pipe makes it unknown */
+    bool has_pipe;
 } tl_sources;
 
-/* Folders are walked in name order and links are followed. A file reached twice is read once. */
-bool tl_sources_find(tl_sources *sources, char *const *paths, size_t count, tl_error *error);
+/* Folders are walked in name order and links are followed. A file reached twice is read once.
+ * A folder for which `format_of` is not 0 is one source with its files; its other folders are walked. */
+bool tl_sources_find(tl_sources *sources, char *const *paths, size_t count,
+                     size_t (*format_of)(const char *folder), tl_error *error);
 void tl_sources_free(tl_sources *sources);

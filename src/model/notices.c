@@ -6,11 +6,21 @@ static const char *const kind_names[] = {"truncated", "damaged", "repaired",   "
                                          "skipped",   "empty",   "unfinished", "ambiguous", "unknown"};
 _Static_assert(TL_COUNT(kind_names) == TL_NOTICE_UNKNOWN + 1, "a name for each kind");
 
+static void append(tl_notices *notices, tl_notice notice) {
+    char *copy = strdup(notice.message);
+    notice.message = copy;
+    if (!copy || !tl_array_push(&notices->list, notice)) {
+        free(copy);
+        notices->failed = true;
+    }
+}
+
 void tl_notices_add(tl_notices *notices, tl_notice_kind kind, const char *path, int64_t offset,
                     uint64_t count, const char *message) {
     if (!count)
         return;
-    for (size_t i = 0; i < notices->list.count; i++) {
+    /* Repeats come soon after each other, and searching further would be quadratic in the files. */
+    for (size_t i = notices->list.count - TL_MIN(notices->list.count, 64); i < notices->list.count; i++) {
         tl_notice *known = &notices->list.items[i];
         if (known->kind == kind_names[kind] && known->path == path && !strcmp(known->message, message)) {
             known->count += count;
@@ -18,11 +28,13 @@ void tl_notices_add(tl_notices *notices, tl_notice_kind kind, const char *path, 
             return;
         }
     }
-    char *copy = strdup(message);
-    if (!copy || !tl_array_push(&notices->list, (tl_notice){kind_names[kind], path, offset, count, copy})) {
-        free(copy);
-        notices->failed = true;
-    }
+    append(notices, (tl_notice){kind_names[kind], path, offset, count, message});
+}
+
+void tl_notices_copy(tl_notices *into, const tl_notices *from) {
+    into->failed |= from->failed;
+    for (size_t i = 0; i < from->list.count; i++)
+        append(into, from->list.items[i]);
 }
 
 void tl_notices_move(tl_notices *into, tl_notices *from) {

@@ -28,6 +28,7 @@ typedef struct {
 /* Notices alike in kind, path and message become one, with the earliest offset. A count of 0 adds none. */
 void tl_notices_add(tl_notices *notices, tl_notice_kind kind, const char *path, int64_t offset,
                     uint64_t count, const char *message);
+void tl_notices_copy(tl_notices *into, const tl_notices *from);
 /* Moves all of `from` to the end of `into`. */
 void tl_notices_move(tl_notices *into, tl_notices *from);
 /* Leaves the list empty and usable. */

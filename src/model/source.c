@@ -22,6 +22,8 @@ void tl_source_free(tl_source *source) {
     for (size_t i = 0; i < source->members.count; i++)
         tl_source_free(source->members.items[i]);
     free(source->members.items);
+    if (source->prepared)
+        source->free_prepared(source->prepared);
     if (source->owns_descriptor)
         close(source->descriptor);
     tl_map_free(&source->facts.process_ranks);

@@ -1,4 +1,4 @@
-/* A source is one file, or one member of an archive, with what reading it has taught. */
+/* A source is a file, an archive's member, or a folder that is one trace, with what reading it has taught. */
 #pragma once
 
 #include "base/map.h"
@@ -21,7 +21,9 @@ typedef struct {
     const char *content; /* what it looks like, in case it is none of these */
     bool children_first; /* a span is written when it ends, after the spans inside it */
     bool has_global_ids; /* host, pid and tid name one thread across files */
-    const char *tracer;
+    bool is_partial;     /* events were left out without being counted */
+    bool is_timeless;    /* its events have no time, and are given 0 */
+    const char *tracer, *tracer_version;
     unsigned late_columns; /* TL_NEED_ bits that a fact came too late for */
     uint64_t events;       /* before any filter */
     uint64_t skipped_records, discarded_events, lost_packets;
@@ -29,7 +31,13 @@ typedef struct {
 } tl_reading;
 
 /* Why a source is not even opened. */
-typedef enum { TL_NOT_REFUSED, TL_REFUSED_BY_SYSTEM, TL_REFUSED_AS_REPEAT, TL_REFUSED_AS_SPECIAL } tl_refusal;
+typedef enum {
+    TL_NOT_REFUSED,
+    TL_REFUSED_BY_SYSTEM,
+    TL_REFUSED_AS_REPEAT,
+    TL_REFUSED_AS_SPECIAL,
+    TL_REFUSED_AS_PART /* of an earlier source, which reads it */
+} tl_refusal;
 
 typedef struct tl_source {
     char *path;
@@ -41,6 +49,9 @@ typedef struct tl_source {
     bool is_pipe; /* it can be read only once */
     tl_refusal refusal;
     int refusal_errno;
+    size_t folder_format; /* as tl_format_of_folder gives it */
+    void *prepared;       /* that format's own, for all passes */
+    void (*free_prepared)(void *prepared);
     tl_facts facts;
     tl_reading reading;
     TL_ARRAY(struct tl_source *) members;

@@ -13,6 +13,9 @@ typedef struct {
     bool (*add)(void *state, const tl_batch *batch, tl_error *error);
     bool (*merge)(void *into, void *from, tl_error *error);
     void (*free)(void *state);
+    /* Sources with streams are only opened, for a timeline to follow. Explaining the selection is then
+     * left to the caller. */
+    bool leaves_streams;
 } tl_fold;
 
 /* Folds the events that the common options select, and returns the merged state; NULL on failure.

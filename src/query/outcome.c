@@ -15,6 +15,8 @@ tl_source *tl_next_source(const tl_run *run, tl_source_walk *walk) {
 static void explain(tl_source *source) {
     const tl_reading *reading = &source->reading;
     bool has_reason = reading->notices.list.count;
+    if (source->refusal == TL_REFUSED_AS_PART)
+        return;
     if (source->refusal == TL_REFUSED_BY_SYSTEM)
         tl_source_notice(source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1, "%s",
                          strerror(source->refusal_errno));
@@ -23,7 +25,8 @@ static void explain(tl_source *source) {
                          source->refusal == TL_REFUSED_AS_REPEAT ? "it is reached twice, and read once"
                                                                  : "it is not a regular file");
     else if (reading->is_trace)
-        tl_source_notice(source, TL_NOTICE_EMPTY, TL_NO_OFFSET, !reading->events, "the trace has no events");
+        tl_source_notice(source, TL_NOTICE_EMPTY, TL_NO_OFFSET, !reading->events && !reading->is_partial,
+                         "the trace has no events");
     else if (reading->is_archive)
         tl_source_notice(source, TL_NOTICE_EMPTY, TL_NO_OFFSET, !source->members.count && !has_reason,
                          "the archive holds no files");
@@ -58,12 +61,14 @@ static bool check_roots(const tl_run *run, root_summary *roots, tl_error *error)
     for (const tl_source *source; (source = tl_next_source(run, &walk));) {
         root_summary *root = &roots[source->root];
         any_trace |= source->reading.is_trace;
-        root->has_trace |= source->reading.is_trace;
+        root->has_trace |= source->reading.is_trace || source->refusal == TL_REFUSED_AS_PART;
         root->is_harmless |=
             source->refusal == TL_REFUSED_AS_REPEAT ||
             (source->reading.is_empty && !strcmp(source->path, run->settings->paths.items[source->root]));
         root->files += !source->reading.is_archive;
-        if (!root->example && source->reading.notices.list.count)
+        /* A trace that cannot be read says more than a file that is none. */
+        bool says_more = !root->example || (source->folder_format && !root->example->folder_format);
+        if (says_more && source->reading.notices.list.count)
             root->example = source;
     }
     for (size_t i = 0; i < run->settings->paths.count; i++)

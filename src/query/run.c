@@ -62,12 +62,22 @@ static size_t chunk_size(void) {
     return usable ? (size_t)size : CHUNK_SIZE;
 }
 
+/* The later of the two switches holds. */
+static bool wants_intersection(const tl_settings *settings) {
+    bool intersect = false;
+    for (size_t i = 0; i < settings->options.count; i++)
+        if (strstr(settings->options.items[i].name, "intersect"))
+            intersect = !strcmp(settings->options.items[i].name, "intersect");
+    return intersect;
+}
+
 bool tl_run_start(tl_run *run, const tl_settings *settings, tl_error *error) {
     *run = (tl_run){.settings = settings,
                     .pool = tl_pool_new(),
                     .chunk_size = chunk_size(),
                     .sort = tl_setting_text(settings, "sort"),
                     .strict = tl_setting_text(settings, "strict"),
+                    .intersect = wants_intersection(settings),
                     .gmt = tl_setting_text(settings, "gmt")};
     int64_t memory = 1 << 30;
     if (!run->pool)
@@ -96,6 +106,18 @@ void tl_run_free(tl_run *run) {
     tl_filter_free(&run->filter);
     tl_sources_free(&run->sources);
     tl_pool_free(run->pool);
+}
+
+tl_read_plan tl_run_plan(tl_run *run, const tl_needs *needs, tl_read_depth depth) {
+    return (tl_read_plan){.pool = run->pool,
+                          .needs = *needs,
+                          .chunk_size = run->chunk_size,
+                          .thorough = run->strict,
+                          .intersect = run->intersect,
+                          .depth = depth,
+                          .first_ns = run->first_ns,
+                          .last_ns = run->last_ns,
+                          .bytes_read = &run->bytes_read};
 }
 
 bool tl_run_ordering(const tl_run *run, const tl_column *columns, size_t count, const char *fallback,

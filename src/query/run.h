@@ -1,11 +1,18 @@
 /* A run is one query at work: its checked options, its sources, and the passes that analyses ask for. */
 #pragma once
 
-#include "input/find.h"
+#include "formats/format.h"
 #include "model/table.h"
 #include "query/filter.h"
 #include "query/moment.h"
 #include "query/settings.h"
+
+/* What a pass saw, beside what the analysis made of it. */
+typedef struct {
+    int64_t first_ns, last_ns; /* of starts, before selection; only where times were asked for */
+    uint64_t seen, kept;
+    uint64_t present_args; /* a bit for each */
+} tl_event_tally;
 
 typedef struct {
     const tl_settings *settings; /* only until the analysis returns */
@@ -16,18 +23,21 @@ typedef struct {
     size_t jobs, chunk_size, memory;
     size_t limit;     /* 0 for none */
     const char *sort; /* NULL for each table's own order */
-    bool strict, gmt;
+    bool strict, gmt, intersect;
     tl_filter filter;
     tl_needs needs; /* of the filter: an analysis adds to a copy */
     tl_moment begin, end;
     int64_t first_ns, last_ns; /* those, resolved; inclusive */
     int64_t window_ns;         /* 0 without windows, which start at first_ns */
 
+    _Atomic uint64_t bytes_read; /* these two are of the last pass */
+    tl_event_tally tally;
     tl_notices notices; /* about the answer; the sources hold their own */
 } tl_run;
 
 bool tl_run_start(tl_run *run, const tl_settings *settings, tl_error *error);
 void tl_run_free(tl_run *run);
+tl_read_plan tl_run_plan(tl_run *run, const tl_needs *needs, tl_read_depth depth);
 /* The "sort" option, or else `fallback`. */
 bool tl_run_ordering(const tl_run *run, const tl_column *columns, size_t count, const char *fallback,
                      tl_ordering *ordering, tl_error *error);

@@ -24,7 +24,7 @@ typedef struct task {
 
 typedef struct {
     const tl_scan *request;
-    _Atomic uint64_t bytes_read;
+
     atomic_bool failed;
     tl_error error;
 
@@ -59,7 +59,7 @@ static void report_progress(worker *w) {
         return;
     w->next_report_ns = tl_monotonic_ns() + PROGRESS_INTERVAL_NS;
     uint64_t total = request->sources->total_bytes;
-    uint64_t done = w->scan->bytes_read;
+    uint64_t done = *request->plan.bytes_read;
     check(w, request->progress(request->progress_context, total ? TL_MIN(done, total) : done, total) ||
                  tl_fail(&w->error, TL_ERROR_CANCELLED, "cancelled"));
 }
@@ -97,10 +97,12 @@ static void read_chunk(worker *w, task *t, void *decoder) {
     if (!ticket && ok && !last)
         offer(s, t);
 
-    ok = ok && check(w, format->decode(t->reader, decoder, &w->error));
-    tl_turns_wait(&t->stitching, ticket);
-    ok = ok && !s->failed && check(w, format->stitch(t->reader, decoder, &w->error));
-    tl_turns_pass(&t->stitching);
+    if (format->stitch) {
+        ok = ok && check(w, format->decode(t->reader, decoder, &w->error));
+        tl_turns_wait(&t->stitching, ticket);
+        ok = ok && !s->failed && check(w, format->stitch(t->reader, decoder, &w->error));
+        tl_turns_pass(&t->stitching);
+    }
     if (ok)
         check(w, format->deliver(t->reader, decoder, &s->request->sinks[w->index], &w->error));
 }
@@ -116,28 +118,43 @@ static void read_chunks(worker *w, task *t) {
     }
 }
 
-static void read_trace(worker *w, tl_stream *stream) {
-    tl_source *source = stream->source;
-    tl_slice head = tl_stream_peek(stream, 1);
-    source->reading.is_empty = !head.length;
-    source->reading.content = tl_describe_content((tl_slice){head.data, TL_MIN(head.length, 256)});
-    task t = {0};
-    w->error.status = TL_OK;
-    for (; head.length && t.format < TL_FORMAT_COUNT; t.format++) {
-        t.reader = tl_formats[t.format]->open(&w->scan->request->plan, stream, &w->error);
-        if (t.reader || !check(w, w->error.status == TL_OK))
-            break;
-    }
-    if (!t.reader)
-        return;
+static void read_task(worker *w, size_t format, void *reader) {
+    task t = {.format = format, .reader = reader};
     tl_turns_init(&t.taking);
     tl_turns_init(&t.stitching);
     read_chunks(w, &t);
     if (t.is_offered)
         withdraw(w->scan, &t);
-    tl_formats[t.format]->close(t.reader);
+    tl_formats[format]->close(reader);
     tl_turns_destroy(&t.taking);
     tl_turns_destroy(&t.stitching);
+}
+
+static void read_trace(worker *w, tl_stream *stream) {
+    tl_source *source = stream->source;
+    tl_slice head = tl_stream_peek(stream, 1);
+    source->reading.is_empty = !head.length;
+    source->reading.content = tl_describe_content((tl_slice){head.data, TL_MIN(head.length, 256)});
+    w->error.status = TL_OK;
+    for (size_t format = 0; head.length && format < TL_FORMAT_COUNT; format++) {
+        void *reader = tl_formats[format]->open
+                           ? tl_formats[format]->open(&w->scan->request->plan, stream, &w->error)
+                           : NULL;
+        if (reader)
+            read_task(w, format, reader);
+        if (reader || !check(w, w->error.status == TL_OK))
+            return;
+    }
+}
+
+static void read_folder(worker *w, tl_source *source) {
+    size_t format = source->folder_format - 1;
+    w->error.status = TL_OK;
+    void *reader = tl_formats[format]->folders->open(&w->scan->request->plan, source, &w->error);
+    if (reader)
+        read_task(w, format, reader);
+    else
+        check(w, w->error.status == TL_OK);
 }
 
 static bool hand_over(scan *s, tl_stream *member) {
@@ -183,7 +200,11 @@ static void read_stream(worker *w, tl_stream *stream, bool is_member) {
 static void read_source(worker *w, tl_source *source) {
     if (source->refusal)
         return;
-    tl_stream *stream = tl_file_open(source, &w->scan->bytes_read);
+    if (source->folder_format) {
+        read_folder(w, source);
+        return;
+    }
+    tl_stream *stream = tl_file_open(source, w->scan->request->plan.bytes_read);
     if (stream)
         read_stream(w, stream, false);
     else

@@ -257,5 +257,13 @@ static bool deliver(void *self, void *in_hand, const tl_sink *sink, tl_error *er
     return ok;
 }
 
-const tl_format tl_chrome_format = {open_reader, close_reader, new_decoder, free_decoder,
-                                    take,        decode,       stitch,      deliver};
+const tl_format tl_chrome_format = {
+    .open = open_reader,
+    .close = close_reader,
+    .new_decoder = new_decoder,
+    .free_decoder = free_decoder,
+    .take = take,
+    .decode = decode,
+    .stitch = stitch,
+    .deliver = deliver,
+};

@@ -1,0 +1,133 @@
+/* Plans: field classes compiled to flat lists of steps, for one question. Fields that the question does
+ * not need, and that no later field depends on, fold into skips. */
+#pragma once
+
+#include "formats/ctf/metadata.h"
+#include "formats/json/decode.h"
+#include "model/events.h"
+
+enum { CTF_REGISTERS = 512 };
+
+typedef enum {
+    CTF_STEP_SKIP,      /* `count` bits */
+    CTF_STEP_SKIP_EACH, /* `bits` for each of a length */
+    CTF_STEP_FIXED,     /* a number of `bits` */
+    CTF_STEP_VARINT,
+    CTF_STEP_STRING,
+    CTF_STEP_BYTES,
+    CTF_STEP_LOOP,   /* to `target` if the length is 0 */
+    CTF_STEP_REPEAT, /* back to `target` while elements are left */
+    CTF_STEP_CASE,   /* to `target` if the source is from `low` to `high` */
+    CTF_STEP_NO_CASE,
+    CTF_STEP_JUMP,
+    CTF_STEP_MARK,    /* a compound value's text starts here */
+    CTF_STEP_CAPTURE, /* and ends here */
+} ctf_step_kind;
+
+/* Every step first aligns, and adds its `text` to the JSON. */
+typedef struct {
+    uint8_t kind;
+    uint8_t class; /* ctf_class */
+    uint8_t text_unit;
+    bool is_big, is_signed, is_reversed;
+    bool prints;  /* its value goes into the JSON; for a capture, the text stays there */
+    uint8_t loop; /* which counter */
+    uint16_t roles;
+    uint16_t store, source; /* registers; 0 for none. Without a source, a length is `count` */
+    uint32_t alignment, bits;
+    uint32_t target;
+    uint64_t count;
+    uint64_t captures; /* a bit for each asked argument that it holds */
+    tl_slice text;
+    tl_i128 low, high;
+} ctf_step;
+
+typedef TL_ARRAY(ctf_step) ctf_plan;
+
+typedef struct {
+    uint64_t id;
+    ctf_plan plan;
+    tl_string_id name, cat;
+    const char *fault; /* why it cannot be decoded, or NULL */
+    /* A plan that only skips: */
+    bool is_fixed;
+    uint32_t alignment;
+    uint64_t bits;
+} ctf_event_plan;
+
+/* A little-endian field at a fixed place, which one load gives. */
+typedef struct {
+    uint32_t byte, shift;
+    uint64_t mask;
+} ctf_quick_field;
+
+/* The usual form of an event header, such as LTTng's compact one. */
+typedef struct {
+    bool exists;
+    uint32_t alignment, bits;
+    ctf_quick_field id, clock;
+    uint64_t largest_id; /* a larger one calls for the whole plan */
+} ctf_quick_header;
+
+typedef struct {
+    uint64_t id;
+    ctf_clock clock;
+    bool has_times;
+    ctf_plan packet_context, event_header;
+    ctf_quick_header quick;
+    TL_ARRAY(ctf_event_plan) events; /* by id */
+    const ctf_event_plan **by_id;    /* those with small ids */
+    size_t id_count;
+} ctf_stream_plan;
+
+typedef struct {
+    const ctf_metadata *metadata;
+    tl_needs needs;
+    ctf_plan packet_header;
+    TL_ARRAY(ctf_stream_plan) streams;
+    const ctf_event_class *redeclared; /* the first with an id that was taken; the earlier one holds */
+    size_t redeclarations;
+    tl_arena text;
+} ctf_program;
+
+/* Without a pool, only what is needed for packets. An error in the metadata has TL_ERROR_INPUT. */
+bool ctf_program_build(ctf_program *program, const ctf_metadata *metadata, const tl_needs *needs,
+                       tl_pool *pool, tl_error *error);
+void ctf_program_free(ctf_program *program);
+const ctf_event_plan *ctf_find_event(const ctf_stream_plan *stream, uint64_t id);
+
+typedef enum { CTF_DECODED, CTF_OVERRUN, CTF_NO_OPTION, CTF_TOO_LARGE } ctf_outcome;
+
+/* What plans run on. Positions are bits from the packet's start. */
+typedef struct {
+    const char *bytes; /* padded */
+    uint64_t first;    /* the position of `bytes`, a multiple of 8 */
+    uint64_t position, limit;
+    uint64_t clock;
+    uint64_t roles[CTF_ROLE_COUNT];
+    uint8_t role_bits[CTF_ROLE_COUNT]; /* each one's width, once it has been seen */
+    uint8_t uuid[16];
+    uint64_t registers[CTF_REGISTERS];
+
+    const tl_needs *needs;
+    tl_value *values;
+    tl_arena *text; /* for the values */
+    tl_buffer json, scratch;
+    tl_json_decoder decoder;
+} ctf_machine;
+
+ctf_outcome ctf_execute(ctf_machine *machine, const ctf_plan *plan);
+void ctf_machine_free(ctf_machine *machine);
+
+static inline uint64_t ctf_align(uint64_t position, uint32_t alignment) {
+    return (position + alignment - 1) & ~(uint64_t)(alignment - 1);
+}
+
+/* A time of few bits replaces the clock's low ones, and a smaller one means that they wrapped. */
+static inline uint64_t ctf_advance_clock(uint64_t clock, uint64_t low_bits, uint64_t mask) {
+    return clock + ((low_bits - clock) & mask);
+}
+
+static inline uint64_t ctf_mask(unsigned bits) {
+    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
+}

@@ -1,0 +1,183 @@
+#include "formats/ctf/resolve.h"
+
+enum { MOST_MATCHES = 256 };
+
+typedef struct {
+    size_t items[MOST_MATCHES]; /* symbols, as index + 1 */
+    size_t count;
+} matches;
+
+static const ctf_symbol *symbol_at(const ctf_compiler *c, size_t link) {
+    return &c->symbols.items[link - 1];
+}
+
+/* The structure that holds a symbol, through any arrays and variants; 0 for a root. */
+static size_t enclosing(const ctf_compiler *c, size_t link) {
+    do
+        link = symbol_at(c, link)->parent;
+    while (link && symbol_at(c, link)->type->class != CTF_STRUCT);
+    return link;
+}
+
+/* Through a variant, a path leads to one field in each option. */
+static void follow(const ctf_compiler *c, size_t from, const char *const *names, size_t count,
+                   matches *found) {
+    const ctf_type *type = symbol_at(c, from)->type;
+    bool is_passage = type->class == CTF_ARRAY || type->class == CTF_VARIANT;
+    if (count && !names[0]) {
+        size_t parent = enclosing(c, from);
+        if (parent)
+            follow(c, parent, names + 1, count - 1, found);
+        return;
+    }
+    if (!count && !is_passage && found->count < MOST_MATCHES)
+        found->items[found->count++] = from;
+    for (size_t link = from + 1;
+         (count || is_passage) && link <= c->symbols.count && symbol_at(c, link)->parent >= from; link++) {
+        const ctf_symbol *child = symbol_at(c, link);
+        if (child->parent != from)
+            continue;
+        bool is_named = count && child->name && !strcmp(child->name, names[0]) &&
+                        (type->class == CTF_STRUCT || c->program->metadata->is_tsdl);
+        if (is_named || is_passage)
+            follow(c, link, names + is_named, count - is_named, found);
+    }
+}
+
+/* A relative path is tried in each enclosing structure, and then in each earlier scope. */
+static void search(const ctf_compiler *c, size_t symbol, const ctf_location *location, matches *found) {
+    bool is_relative = location->origin == CTF_SCOPE_COUNT;
+    for (size_t from = enclosing(c, symbol); is_relative && from && !found->count; from = enclosing(c, from))
+        follow(c, from, location->names, location->length, found);
+    for (size_t link = c->symbols.count; link && !found->count; link--)
+        if (!symbol_at(c, link)->parent && (is_relative || symbol_at(c, link)->scope == location->origin))
+            follow(c, link, location->names, location->length, found);
+}
+
+static ctf_step *step_of(const ctf_symbol *symbol) {
+    return &symbol->plan->items[symbol->step];
+}
+
+static uint16_t new_register(ctf_compiler *c, ctf_scope scope) {
+    if (c->shared_registers + TL_MAX(c->event_registers, c->most_event_registers) + 2 >= CTF_REGISTERS)
+        return 0;
+    if (scope < CTF_COMMON_CONTEXT)
+        return ++c->shared_registers;
+    c->event_registers++;
+    c->most_event_registers = TL_MAX(c->most_event_registers, c->event_registers);
+    return (uint16_t)(CTF_REGISTERS - c->event_registers);
+}
+
+const ctf_type *ctf_resolve(ctf_compiler *c, size_t symbol, uint16_t *source) {
+    const ctf_symbol *user = symbol_at(c, symbol);
+    const ctf_location *location = user->type->location;
+    if (!location) {
+        tl_error_set(c->error, TL_ERROR_INPUT, "line %zu: a variant has no tag", user->type->line);
+        return NULL;
+    }
+    matches found;
+    found.count = 0;
+    search(c, symbol, location, &found);
+    const char *fault = found.count ? NULL : "is no earlier field";
+    *source = 0;
+    for (size_t i = 0; i < found.count && !fault; i++) {
+        const ctf_symbol *target = symbol_at(c, found.items[i]);
+        ctf_class class = target->type->class;
+        if (class != CTF_INTEGER && class != CTF_BOOLEAN && class != CTF_VARINT) {
+            fault = "is no integer";
+            break;
+        }
+        ctf_step *step = step_of(target);
+        *source = *source ? *source : step->store ? step->store : new_register(c, target->scope);
+        fault = !*source || (step->store && step->store != *source)
+                    ? "passes the limit on fields that others depend on"
+                    : NULL;
+        step->store = fault ? step->store : *source;
+        c->reads_header |= target->scope == CTF_EVENT_HEADER && user->scope != CTF_EVENT_HEADER;
+    }
+    if (!fault)
+        return symbol_at(c, found.items[0])->type;
+    tl_error_set(c->error, TL_ERROR_INPUT, "line %zu: the length or selector '%s' %s", user->type->line,
+                 location->names[location->length - 1], fault);
+    return NULL;
+}
+
+static bool has_member(const ctf_type *type, const char *name) {
+    for (const ctf_member *member = type->members; member; member = member->next)
+        if (!strcmp(member->name, name))
+            return true;
+    return false;
+}
+
+bool ctf_option_has_label(const ctf_type *variant, const ctf_member *option, const char *label) {
+    if (!strcmp(option->name, label))
+        return true;
+    bool differs_by_underscore = (option->name[0] == '_' && !strcmp(option->name + 1, label)) ||
+                                 (label[0] == '_' && !strcmp(option->name, label + 1));
+    return differs_by_underscore && !has_member(variant, label);
+}
+
+const char *ctf_shown_name(const ctf_compiler *c, const ctf_type *structure, const char *name) {
+    return c->program->metadata->is_tsdl && name[0] == '_' && !has_member(structure, name + 1) ? name + 1
+                                                                                               : name;
+}
+
+static bool shows(const ctf_compiler *c, const ctf_type *structure, const char *shown) {
+    for (const ctf_member *member = structure ? structure->members : NULL; member; member = member->next)
+        if (!strcmp(member->name + (c->program->metadata->is_tsdl && member->name[0] == '_'), shown))
+            return true;
+    return false;
+}
+
+bool ctf_is_shadowed(const ctf_compiler *c, ctf_scope scope, const char *shown) {
+    for (size_t later = scope + 1; later < CTF_SCOPE_COUNT; later++)
+        if (shows(c, c->scopes[later], shown))
+            return true;
+    return false;
+}
+
+#define IN(scope) (1U << (scope))
+#define IN_CONTEXTS (IN(CTF_COMMON_CONTEXT) | IN(CTF_SPECIFIC_CONTEXT))
+
+unsigned ctf_roles_of(const ctf_compiler *c, const ctf_symbol *symbol) {
+    static const struct {
+        unsigned scopes;
+        const char *name;
+        ctf_role role;
+        const char *unless; /* this sibling takes the role instead */
+    } named[] = {
+        {IN(CTF_PACKET_HEADER), "magic", CTF_MAGIC},
+        {IN(CTF_PACKET_HEADER), "uuid", CTF_UUID},
+        {IN(CTF_PACKET_HEADER), "stream_id", CTF_STREAM_CLASS},
+        {IN(CTF_PACKET_HEADER), "stream_instance_id", CTF_STREAM_INSTANCE},
+        {IN(CTF_PACKET_CONTEXT), "packet_size", CTF_PACKET_SIZE},
+        {IN(CTF_PACKET_CONTEXT), "content_size", CTF_CONTENT_SIZE},
+        {IN(CTF_PACKET_CONTEXT), "timestamp_begin", CTF_CLOCK},
+        {IN(CTF_PACKET_CONTEXT), "timestamp_end", CTF_END_CLOCK},
+        {IN(CTF_PACKET_CONTEXT), "events_discarded", CTF_DISCARDED},
+        {IN(CTF_PACKET_CONTEXT), "packet_seq_num", CTF_SEQUENCE},
+        {IN(CTF_EVENT_HEADER), "id", CTF_EVENT_CLASS},
+        {IN(CTF_EVENT_HEADER), "timestamp", CTF_CLOCK},
+        {IN(CTF_PACKET_CONTEXT) | IN_CONTEXTS, "cpu_id", CTF_CPU},
+        {IN(CTF_PAYLOAD), "perf_cpu", CTF_CPU},
+        {IN_CONTEXTS, "vpid", CTF_PID},
+        {IN_CONTEXTS, "pid", CTF_PID, "vpid"},
+        {IN(CTF_PAYLOAD), "perf_pid", CTF_PID},
+        {IN_CONTEXTS, "vtid", CTF_TID},
+        {IN_CONTEXTS, "tid", CTF_TID, "vtid"},
+        {IN(CTF_PAYLOAD), "perf_tid", CTF_TID},
+    };
+    bool is_tsdl = c->program->metadata->is_tsdl;
+    unsigned roles = symbol->scope < CTF_COMMON_CONTEXT ? symbol->type->roles : 0;
+    if (symbol->type->clock && symbol->scope == CTF_EVENT_HEADER)
+        return IN(CTF_CLOCK);
+    if (!symbol->name || (symbol->scope != CTF_EVENT_HEADER && symbol_at(c, symbol->parent)->parent))
+        return roles;
+    const char *name = symbol->name + (is_tsdl && symbol->name[0] == '_');
+    for (size_t i = 0; i < TL_COUNT(named); i++)
+        if (named[i].scopes & IN(symbol->scope) && (is_tsdl || named[i].role >= CTF_CPU) &&
+            !strcmp(name, named[i].name) &&
+            !(named[i].unless && shows(c, c->scopes[symbol->scope], named[i].unless)))
+            roles |= IN(named[i].role);
+    return roles;
+}

@@ -1,0 +1,218 @@
+#include "formats/ctf/trace.h"
+
+#include "base/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SNIFF_SIZE = 16 << 10, LARGEST_METADATA = 256 << 20 };
+
+void ctf_notice(ctf_trace *trace, tl_notice_kind kind, const char *path, int64_t offset, const char *format,
+                ...) {
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    tl_notices_add(&trace->notices, kind, path, offset, 1, message);
+}
+
+static const char *join_path(tl_buffer *out, const char *folder, const char *name) {
+    out->length = 0;
+    tl_buffer_printf(out, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+    return tl_buffer_string(out);
+}
+
+/* At most `limit` bytes of a regular file. False with errno set on failure. */
+static bool read_file(const char *path, size_t limit, tl_buffer *out) {
+    struct stat status;
+    errno = EINVAL;
+    int file = !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    size_t size = TL_MIN((size_t)status.st_size, limit);
+    char *room = tl_buffer_room(out, size);
+    out->length = room ? tl_read_at(file, room, size, 0) : 0;
+    int reason = errno;
+    close(file);
+    errno = reason;
+    return room && !reason;
+}
+
+bool ctf_claims_folder(const char *path) {
+    tl_buffer name = {0};
+    tl_buffer head = {0};
+    bool claims = read_file(join_path(&name, path, "metadata"), SNIFF_SIZE, &head) &&
+                  ctf_is_metadata(tl_buffer_slice(&head));
+    tl_buffer_free(&name);
+    tl_buffer_free(&head);
+    return claims;
+}
+
+static void free_trace(void *self) {
+    ctf_trace *trace = self;
+    ctf_program_free(&trace->program);
+    ctf_metadata_free(&trace->metadata);
+    tl_buffer_free(&trace->metadata_text);
+    free(trace->files.items);
+    free(trace->packets.items);
+    free(trace->streams.items);
+    tl_map_free(&trace->stream_numbers);
+    tl_notices_free(&trace->notices);
+    tl_arena_free(&trace->text);
+    free(trace);
+}
+
+static bool is_tracer(const ctf_metadata *metadata, const char *prefix) {
+    const char *name = ctf_environment(metadata, "tracer_name");
+    return name && tl_slice_starts(tl_slice_of(name), tl_slice_of(prefix));
+}
+
+/* 2.10.9 is 2010009. */
+static long version_of(const ctf_metadata *metadata) {
+    const char *patch = ctf_environment(metadata, "tracer_patchlevel");
+    const char *parts[] = {ctf_environment(metadata, "tracer_major"),
+                           ctf_environment(metadata, "tracer_minor"),
+                           patch ? patch : ctf_environment(metadata, "tracer_patch")};
+    long version = 0;
+    for (size_t i = 0; i < TL_COUNT(parts); i++)
+        version = version * 1000 + (parts[i] ? strtol(parts[i], NULL, 10) % 1000 : 0);
+    return version;
+}
+
+static void note_known_faults(ctf_trace *trace) {
+    const ctf_metadata *metadata = &trace->metadata;
+    long version = version_of(metadata);
+    trace->begins_late = is_tracer(metadata, "barectf") && version < 2003001;
+    trace->ends_early = (is_tracer(metadata, "lttng-ust") && version < 2011000) ||
+                        (is_tracer(metadata, "lttng-modules") &&
+                         (version < 2009013 || (version >= 2010000 && version < 2010010)));
+}
+
+/* Bad metadata is a notice, since other traces may be sound. False without memory. */
+static bool load(ctf_trace *trace, const tl_source *source) {
+    tl_buffer path = {0};
+    trace->metadata_path =
+        tl_arena_copy(&trace->text, tl_slice_of(join_path(&path, source->path, "metadata"))).data;
+    tl_buffer_free(&path);
+    tl_error error = {0};
+    if (!read_file(trace->metadata_path, LARGEST_METADATA + 1, &trace->metadata_text))
+        tl_error_set(&error, TL_ERROR_INPUT, "%s", strerror(errno));
+    else if (trace->metadata_text.length > LARGEST_METADATA)
+        tl_error_set(&error, TL_ERROR_LIMIT, "it passes the limit of 256 MiB");
+    else
+        trace->is_usable = ctf_metadata_parse(&trace->metadata, &trace->metadata_text, &error) &&
+                           ctf_program_build(&trace->program, &trace->metadata, &(tl_needs){0}, NULL, &error);
+    if (!trace->is_usable)
+        ctf_notice(trace, TL_NOTICE_UNREADABLE, source->path, TL_NO_OFFSET, "bad CTF metadata: %s",
+                   error.message);
+    return trace->is_usable || error.status != TL_ERROR_MEMORY;
+}
+
+/* Hand-made traces often share a UUID, so that alone is trusted only from LTTng. */
+static bool are_one_trace(const ctf_trace *a, const ctf_trace *b) {
+    if (!a->is_usable || !b->is_usable || !a->metadata.identity || !b->metadata.identity ||
+        strcmp(a->metadata.identity, b->metadata.identity) != 0)
+        return false;
+    tl_slice first = tl_buffer_slice(&a->metadata_text);
+    tl_slice second = tl_buffer_slice(&b->metadata_text);
+    return (is_tracer(&a->metadata, "lttng") && is_tracer(&b->metadata, "lttng")) ||
+           tl_slice_starts(first, second) || tl_slice_starts(second, first);
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b) {
+    return strverscmp((*a)->d_name, (*b)->d_name);
+}
+
+static bool index_folder(ctf_trace *trace, const tl_source *source) {
+    struct dirent **entries;
+    int count = scandir(source->path, &entries, NULL, by_name);
+    if (count < 0) {
+        ctf_notice(trace, TL_NOTICE_UNREADABLE, source->path, TL_NO_OFFSET, "%s", strerror(errno));
+        return true;
+    }
+    tl_buffer path = {0};
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (ok && name[0] != '.' && strcmp(name, "metadata") != 0)
+            ok = ctf_index_file(
+                     trace,
+                     tl_arena_copy(&trace->text, tl_slice_of(join_path(&path, source->path, name))).data) &&
+                 !path.failed;
+        free(entries[i]);
+    }
+    free(entries);
+    tl_buffer_free(&path);
+    return ok;
+}
+
+/* Later chunks declare more events, so the longest metadata serves for all. */
+static void join(tl_source *first, tl_source *other) {
+    ctf_trace *mine = first->prepared;
+    ctf_trace *theirs = other->prepared;
+    if (theirs->metadata_text.length > mine->metadata_text.length) {
+        first->prepared = theirs;
+        theirs = mine;
+    }
+    free_trace(theirs);
+    other->prepared = NULL;
+    other->refusal = TL_REFUSED_AS_PART;
+}
+
+/* Takes the sources that follow `parts[0]` and belong with it. */
+static bool assemble(tl_source **parts, size_t count) {
+    TL_ARRAY(const tl_source *) folders = {0};
+    bool ok = tl_array_push(&folders, parts[0]);
+    for (size_t i = 1; ok && i < count; i++)
+        if (parts[i]->prepared && are_one_trace(parts[0]->prepared, parts[i]->prepared)) {
+            join(parts[0], parts[i]);
+            ok = tl_array_push(&folders, parts[i]);
+        }
+    ctf_trace *trace = parts[0]->prepared;
+    const ctf_metadata *metadata = &trace->metadata;
+    note_known_faults(trace);
+    if (metadata->is_cut)
+        ctf_notice(trace, TL_NOTICE_TRUNCATED, trace->metadata_path, TL_NO_OFFSET,
+                   "the metadata is cut short; events declared later cannot be read");
+    if (metadata->unknown_attribute)
+        ctf_notice(trace, TL_NOTICE_UNKNOWN, trace->metadata_path, TL_NO_OFFSET,
+                   "ignored %zu unknown attributes, such as '%s'", metadata->unknown_attributes,
+                   metadata->unknown_attribute);
+    for (size_t i = 0; ok && i < folders.count; i++)
+        ok = index_folder(trace, folders.items[i]);
+    free(folders.items);
+    tl_buffer_free(&trace->metadata_text);
+    return ok && ctf_arrange_streams(trace) && !trace->text.failed;
+}
+
+bool ctf_prepare(tl_sources *sources, size_t format, tl_error *error) {
+    TL_ARRAY(tl_source *) ours = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < sources->list.count; i++) {
+        tl_source *source = sources->list.items[i];
+        if (source->folder_format != format + 1)
+            continue;
+        ctf_trace *trace = source->prepared = calloc(1, sizeof *trace);
+        source->free_prepared = free_trace;
+        if (trace)
+            trace->stream_numbers = tl_map_make(3, sizeof(uint32_t));
+        ok = trace && load(trace, source) && tl_array_push(&ours, source);
+    }
+    for (size_t i = 0; ok && i < ours.count; i++) {
+        if (!ours.items[i]->prepared || !((ctf_trace *)ours.items[i]->prepared)->is_usable)
+            continue;
+        ok = assemble(ours.items + i, ours.count - i);
+        const ctf_trace *trace = ours.items[i]->prepared;
+        for (size_t packet = 0; !sources->has_pipe && packet < trace->packets.count; packet++)
+            sources->total_bytes += trace->packets.items[packet].content_bits / 8;
+    }
+    free(ours.items);
+    return ok || tl_out_of_memory(error);
+}

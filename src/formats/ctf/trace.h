@@ -1,0 +1,64 @@
+/* A trace's packets, in streams, and what their headers tell: found once, without decoding any event. */
+#pragma once
+
+#include "formats/ctf/plan.h"
+#include "input/find.h"
+
+typedef struct {
+    uint32_t stream, file;
+    uint64_t offset, size; /* bytes */
+    uint64_t content_bits;
+    uint64_t begin, end; /* clock cycles */
+    uint64_t discarded, sequence;
+    uint64_t file_begin; /* of its file's first packet: files are ordered by this, never by name */
+    bool is_cut;
+} ctf_packet;
+
+typedef struct {
+    size_t class;                      /* an index into a program's streams */
+    size_t first, count;               /* its packets, in order */
+    uint8_t role_bits[CTF_ROLE_COUNT]; /* what its packets tell: 0 for a field that they lack */
+    uint64_t head_bits;                /* of a packet with no events */
+} ctf_stream;
+
+typedef struct {
+    ctf_metadata metadata;
+    tl_buffer metadata_text;
+    const char *metadata_path;
+    ctf_program program; /* for packets alone */
+    bool is_usable;
+    bool ends_early, begins_late; /* the tracer is known to write events outside their packet's times */
+
+    TL_ARRAY(const char *) files;
+    TL_ARRAY(ctf_packet) packets;
+    TL_ARRAY(ctf_stream) streams;
+    tl_map stream_numbers;
+
+    uint64_t discarded_events, lost_packets;
+    tl_notices notices;
+    tl_arena text;
+} ctf_trace;
+
+bool ctf_claims_folder(const char *path);
+/* Gives each source of that format its `prepared` trace. Folders that are chunks or snapshots of one
+ * trace are joined into the first. */
+bool ctf_prepare(tl_sources *sources, size_t format, tl_error *error);
+
+void ctf_notice(ctf_trace *trace, tl_notice_kind kind, const char *path, int64_t offset, const char *format,
+                ...) TL_PRINTF(5);
+/* Adds one data file's packets. False without memory. */
+bool ctf_index_file(ctf_trace *trace, const char *path);
+/* Puts the packets in order, drops repeated ones, and counts what the tracer lost. False without memory. */
+bool ctf_arrange_streams(ctf_trace *trace);
+
+/* Runs the plans of a packet's header and context. `*class` is NULL for a stream id that is not declared. */
+ctf_outcome ctf_read_packet_head(ctf_machine *machine, const ctf_program *program,
+                                 const ctf_stream_plan **class);
+/* False beyond 64 bits of nanoseconds; the result is then the nearest time that fits. */
+bool ctf_clock_ns(const ctf_clock *clock, uint64_t cycles, int64_t *ns);
+int64_t ctf_stream_ns(const ctf_trace *trace, const ctf_stream *stream, uint64_t cycles);
+
+/* After a crash, the last packets were never given an end. */
+static inline bool ctf_packet_has_end(const ctf_stream *stream, const ctf_packet *packet) {
+    return stream->role_bits[CTF_END_CLOCK] && packet->end >= packet->begin && packet->end;
+}

@@ -1,0 +1,85 @@
+#include "query/selection.h"
+
+#include "query/outcome.h"
+
+static bool has_range(const tl_run *run) {
+    return run->begin.form || run->end.form;
+}
+
+tl_needs tl_selection_needs(const tl_run *run, const tl_needs *analysis) {
+    tl_needs needs = *analysis;
+    needs.columns |= run->window_ns ? TL_NEED_CLOCK | TL_NEED_WINDOW : has_range(run) ? TL_NEED_CLOCK : 0;
+    return needs;
+}
+
+tl_event_tally tl_tally_empty(void) {
+    return (tl_event_tally){.first_ns = INT64_MAX, .last_ns = INT64_MIN};
+}
+
+void tl_tally_add(tl_event_tally *tally, const tl_batch *batch) {
+    int64_t first_ns = tally->first_ns;
+    int64_t last_ns = tally->last_ns;
+    for (size_t row = 0; batch->columns & TL_NEED_CLOCK && row < batch->count; row++) {
+        first_ns = TL_MIN(first_ns, batch->ts[row]);
+        last_ns = TL_MAX(last_ns, batch->ts[row]);
+    }
+    tally->first_ns = first_ns;
+    tally->last_ns = last_ns;
+    tally->seen += batch->count;
+    for (size_t i = 0; i < batch->arg_count; i++)
+        for (size_t row = 0; !(tally->present_args >> i & 1) && row < batch->count; row++)
+            tally->present_args |= (uint64_t)(tl_batch_values(batch, row)[i].type != TL_NULL) << i;
+}
+
+void tl_tally_merge(tl_event_tally *into, const tl_event_tally *from) {
+    into->first_ns = TL_MIN(into->first_ns, from->first_ns);
+    into->last_ns = TL_MAX(into->last_ns, from->last_ns);
+    into->seen += from->seen;
+    into->kept += from->kept;
+    into->present_args |= from->present_args;
+}
+
+bool tl_select(const tl_run *run, tl_batch *batch, tl_event_tally *tally, tl_buffer *keep, tl_error *error) {
+    tl_tally_add(tally, batch);
+    if (run->filter.root || has_range(run)) {
+        uint8_t *flags = (uint8_t *)tl_buffer_room(keep, batch->count);
+        if (!flags)
+            return tl_out_of_memory(error);
+        tl_filter_apply(&run->filter, batch, flags);
+        for (size_t row = 0; has_range(run) && row < batch->count; row++)
+            flags[row] &= batch->ts[row] >= run->first_ns && batch->ts[row] <= run->last_ns;
+        tl_batch_select(batch, flags);
+    }
+    for (size_t row = 0; run->window_ns && row < batch->count; row++)
+        batch->window[row] = ((uint64_t)batch->ts[row] - (uint64_t)run->first_ns) / (uint64_t)run->window_ns;
+    tally->kept += batch->count;
+    return true;
+}
+
+void tl_explain_selection(tl_run *run, const tl_needs *needs, size_t checked_args) {
+    const tl_event_tally *tally = &run->tally;
+    bool is_partial = false;
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));)
+        is_partial |= source->reading.is_partial;
+    tl_buffer message = {0};
+    tl_notices_free(&run->notices);
+    for (size_t i = 0; tally->seen && i < TL_MAX(checked_args, run->needs.arg_count); i++) {
+        message.length = 0;
+        tl_buffer_printf(&message, "no event %shas args.%s", is_partial ? "in the time range " : "",
+                         needs->arg_keys[i]);
+        tl_notices_add(&run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, !(tally->present_args >> i & 1),
+                       tl_buffer_string(&message));
+    }
+    message.length = 0;
+    if (is_partial)
+        tl_buffer_add_string(&message, "no event is selected; stats gives the trace's time range");
+    else
+        tl_buffer_printf(&message, "none of the %llu events is selected", (unsigned long long)tally->seen);
+    if (has_range(run) && !is_partial)
+        tl_buffer_printf(&message, "; they start from %lld to %lld ns", (long long)tally->first_ns,
+                         (long long)tally->last_ns);
+    tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET,
+                   (tally->seen || is_partial) && !tally->kept, tl_buffer_string(&message));
+    tl_buffer_free(&message);
+}

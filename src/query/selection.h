@@ -1,0 +1,16 @@
+/* Applies --where, --begin, --end and --refresh to batches, and keeps a tally to explain an empty answer. */
+#pragma once
+
+#include "query/run.h"
+
+/* What the selection needs, beside what an analysis does. */
+tl_needs tl_selection_needs(const tl_run *run, const tl_needs *analysis);
+/* `keep` is working space. */
+bool tl_select(const tl_run *run, tl_batch *batch, tl_event_tally *tally, tl_buffer *keep, tl_error *error);
+
+tl_event_tally tl_tally_empty(void);
+void tl_tally_add(tl_event_tally *tally, const tl_batch *batch);
+void tl_tally_merge(tl_event_tally *into, const tl_event_tally *from);
+/* Replaces the run's notices with those that its tally calls for. The first `checked_args` arguments,
+ * and at least the filter's, get one if no event has them. */
+void tl_explain_selection(tl_run *run, const tl_needs *needs, size_t checked_args);

@@ -1,0 +1,15 @@
+/* Events in time order, from the sources whose streams are each in order: a merge, with no sort.
+ * Other threads decode a batch ahead in each stream. Where a stream's time steps back, so does this. */
+#pragma once
+
+#include "query/run.h"
+
+typedef struct tl_timeline tl_timeline;
+
+/* Follows a fold that left the streams out, and applies the same selection. */
+tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, tl_error *error);
+/* The next event, valid until the next call; `*batch` is NULL after the last. Ties go by source and stream.
+ */
+bool tl_timeline_next(tl_timeline *timeline, const tl_batch **batch, size_t *row, tl_error *error);
+/* Adds to the sources' notices and to the run's tally. */
+void tl_timeline_close(tl_timeline *timeline);
