@@ -114,7 +114,7 @@ static bool split(char **words, cli_request *request, argument *arguments, size_
         if (!strcmp(option, "format")) {
             if (!read.value || !set_format(request, read.value, error))
                 return false;
-        } else if (!strcmp(option, "help") || (!*count && !read.option && !strcmp(read.value, "help"))) {
+        } else if (!strcmp(option, "help") || (!*count && !read.option && !strcmp(*at, "help"))) {
             request->wants_help = true;
         } else if (!strcmp(option, "version")) {
             request->wants_version = true;
