@@ -20,7 +20,7 @@ static const tl_option common_options[] = {
     {"where", "EXPR", "only events for which EXPR holds: dur > 2ms && name =* \"p*\""},
     {"begin", "T", "only events that start at T or later"},
     {"end", "T", "only events that start at T or earlier"},
-    {"timerange", "'[T,T]'", "--begin and --end in one"},
+    {"timerange", "'[T,T]'", "--begin and --end in one; it overrides them"},
     {"gmt", NULL, "read and show times in UTC"},
     {"refresh", "D", "the tables again for each window of length D"},
     {"limit", "N", "at most N rows in a table; 0 for all"},

@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include "base/arena.h"
+#include "base/map.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,6 +23,8 @@ typedef struct {
 
 struct tl_pool {
     pool_shard shards[SHARDS];
+    pthread_mutex_t shared_lock;
+    tl_map shared;
     atomic_uint last_id;
     atomic_bool failed;
     _Atomic(tl_slice *) pages[PAGES]; /* pages never move, so reading a string takes no lock */
@@ -29,7 +32,11 @@ struct tl_pool {
 
 tl_pool *tl_pool_new(void) {
     tl_pool *pool = calloc(1, sizeof *pool);
-    for (size_t i = 0; pool && i < SHARDS; i++)
+    if (!pool)
+        return NULL;
+    pthread_mutex_init(&pool->shared_lock, NULL);
+    pool->shared = tl_map_make(1, sizeof(tl_string_id));
+    for (size_t i = 0; i < SHARDS; i++)
         pthread_mutex_init(&pool->shards[i].lock, NULL);
     return pool;
 }
@@ -44,6 +51,8 @@ void tl_pool_free(tl_pool *pool) {
     }
     for (size_t i = 0; i < PAGES && i <= pool->last_id / PAGE_STRINGS; i++)
         free(pool->pages[i]);
+    pthread_mutex_destroy(&pool->shared_lock);
+    tl_map_free(&pool->shared);
     free(pool);
 }
 
@@ -119,6 +128,24 @@ tl_string_id tl_pool_intern(tl_pool *pool, tl_slice text) {
     if (!id)
         pool->failed = true;
     return id;
+}
+
+void tl_pool_share(tl_pool *pool, uint64_t key, tl_string_id text) {
+    pthread_mutex_lock(&pool->shared_lock);
+    tl_string_id *known = tl_map_put(&pool->shared, &key);
+    if (!known)
+        pool->failed = true;
+    else if (!*known || tl_slice_compare(tl_pool_text(pool, text), tl_pool_text(pool, *known)) < 0)
+        *known = text;
+    pthread_mutex_unlock(&pool->shared_lock);
+}
+
+tl_string_id tl_pool_shared(tl_pool *pool, uint64_t key) {
+    pthread_mutex_lock(&pool->shared_lock);
+    const tl_string_id *known = tl_map_find(&pool->shared, &key);
+    tl_string_id text = known ? *known : 0;
+    pthread_mutex_unlock(&pool->shared_lock);
+    return text;
 }
 
 #define LOW_BYTES(count) ((UINT64_C(1) << 8 * (count)) - 1)

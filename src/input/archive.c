@@ -16,6 +16,8 @@ struct tl_archive {
 typedef struct {
     tl_stream stream;
     tl_archive *archive;
+    tl_slice block;    /* what is left of the latest one */
+    la_int64_t offset; /* of that in the member; beyond `produced` after a hole in a sparse file */
 } member_stream;
 
 enum { BLOCK_SIZE = 64 << 10, TAR_MAGIC_AT = 257 };
@@ -120,13 +122,30 @@ static struct archive_entry *next_file(tl_archive *archive) {
     return NULL;
 }
 
+/* Block by block, because archive_read_data drops what it has copied when it meets a fault. */
 static size_t produce_member(tl_stream *stream, char *out, size_t capacity) {
-    tl_archive *archive = ((member_stream *)stream)->archive;
-    la_ssize_t count = archive->broken ? 0 : archive_read_data(archive->handle, out, capacity);
-    if (count >= 0)
-        return (size_t)count;
-    report(archive, stream->source, (int64_t)stream->produced);
-    return 0;
+    member_stream *member = (member_stream *)stream;
+    tl_archive *archive = member->archive;
+    while (!member->block.length) {
+        const void *data = NULL;
+        int status = archive->broken ? ARCHIVE_EOF
+                                     : archive_read_data_block(archive->handle, &data, &member->block.length,
+                                                               &member->offset);
+        if (status < ARCHIVE_OK)
+            report(archive, stream->source, (int64_t)stream->produced);
+        if (status != ARCHIVE_OK)
+            return 0;
+        member->block.data = data;
+    }
+    if ((uint64_t)member->offset > stream->produced) {
+        size_t hole = TL_MIN(capacity, (uint64_t)member->offset - stream->produced);
+        memset(out, 0, hole);
+        return hole;
+    }
+    size_t count = TL_MIN(capacity, member->block.length);
+    memcpy(out, member->block.data, count);
+    member->block = tl_slice_from(member->block, count);
+    return count;
 }
 
 static tl_stream *open_member(tl_archive *archive, tl_source *source) {

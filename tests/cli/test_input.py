@@ -220,3 +220,8 @@ def test_paths_with_nothing_to_read(write, tmp_path):
 def test_a_trace_with_no_events_is_an_answer(write, content, command):
     answer = ask(command, write(content))
     assert (answer.rows, answer.kinds) == ([], ["empty"])
+
+
+def test_a_cut_tar_keeps_its_whole_lines(write):
+    data = tar({"a": TRACE})[:200000]
+    assert ask("stats", write(data)).row["total_events"] == data.count(b"}")

@@ -58,6 +58,14 @@ def test_a_forked_child_is_a_process_of_its_own():
     assert answer.column("count", "total") == [(3, 300), (5, 35)]
 
 
+def test_a_forked_child_uses_the_hashes_in_its_parents_file():
+    first, second = sorted((DATA / "fork").iterdir())
+    question = ["top", "--by=file", "--value=args.ret", '--where=name == "write"']
+    for paths in [first, second], [second, first], ["-", second]:
+        answer = ask(*question, *paths, stdin=first.read_bytes())
+        assert (answer.mapping("file", "total"), answer.notices) == ({"/tmp/demo/data/shared.bin": 335}, [])
+
+
 def test_viztracer():
     path = EXAMPLES / "viztracer.json"
     assert ask("stats", path, "--strict").column("total_events", "tracer") == [(43, "viztracer")]

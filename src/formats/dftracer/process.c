@@ -42,12 +42,22 @@ static uint64_t hash_key(char kind, tl_string_id hash) {
     return (uint64_t)kind << 32 | (hash & ~TL_IS_HASH);
 }
 
+/* Hashes of 64 bits mean the same in every file. Those of 16 collide. */
+static bool is_wide(const tl_dftracer *state, tl_string_id hash) {
+    return tl_pool_text(state->pool, hash & ~TL_IS_HASH).length >= 16;
+}
+
 static tl_string_id look_up(const tl_dftracer *state, char kind, tl_string_id hash, int64_t pid) {
     const tl_string_id *text =
         tl_map_find(&state->definitions, (uint64_t[]){hash_key(kind, hash), (uint64_t)pid});
     if (!text)
         text = tl_map_find(&state->definitions, (uint64_t[]){hash_key(kind, hash), (uint64_t)ANY_PROCESS});
-    return text ? *text : 0;
+    if (text || kind == 'H' || !is_wide(state, hash))
+        return text ? *text : 0;
+    /* A child with a file of its own does not repeat its parent's definitions. The parent's file may not
+     * have been read yet, so only a second pass is sure. */
+    state->source->reading.late_columns |= TL_NEED_FILE;
+    return tl_pool_shared(state->pool, hash_key(kind, hash));
 }
 
 /* Returns the text that it replaces. */
@@ -90,10 +100,13 @@ unsigned tl_dftracer_learn(tl_dftracer *state, tl_json_decoder *json, tl_string_
         return tl_slice_is(found[NAME].text, "rank") ? learn_rank(state, record->pid, host, found[VALUE].text)
                                                      : 0;
     }
-    uint64_t key = hash_key(kind, tl_intern(strings, found[VALUE].text));
+    tl_string_id hash = tl_intern(strings, found[VALUE].text);
+    uint64_t key = hash_key(kind, hash);
     tl_string_id text = tl_intern(strings, tl_json_text(json, found[NAME]));
     tl_string_id before = define(state, key, record->pid, text);
     define(state, key, ANY_PROCESS, text);
+    if (is_wide(state, hash))
+        tl_pool_share(state->pool, key, text);
     if (before && before != text)
         tally(&state->redefined, record->position);
     return 0;
