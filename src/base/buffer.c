@@ -35,12 +35,6 @@ void tl_buffer_printf(tl_buffer *buffer, const char *format, ...) {
     buffer->length += length;
 }
 
-void tl_buffer_repeat(tl_buffer *buffer, const char *text, size_t times) {
-    tl_slice unit = tl_slice_of(text);
-    for (size_t i = 0; i < times; i++)
-        tl_buffer_add(buffer, unit);
-}
-
 void tl_buffer_drop(tl_buffer *buffer, size_t count) {
     if (!count)
         return;

@@ -15,7 +15,7 @@ typedef struct {
 bool tl_buffer_grow(tl_buffer *buffer, size_t more);
 void tl_buffer_free(tl_buffer *buffer);
 void tl_buffer_printf(tl_buffer *buffer, const char *format, ...) TL_PRINTF(2);
-void tl_buffer_repeat(tl_buffer *buffer, const char *text, size_t times);
+
 /* Removes the first `count` bytes. */
 void tl_buffer_drop(tl_buffer *buffer, size_t count);
 /* The contents with a terminator, which is not counted; "" after a failure. */
@@ -30,7 +30,7 @@ static inline char *tl_buffer_room(tl_buffer *buffer, size_t more) {
 
 static inline void tl_buffer_add(tl_buffer *buffer, tl_slice bytes) {
     char *room = tl_buffer_room(buffer, bytes.length);
-    if (room && bytes.length) {
+    if (room && bytes.data) {
         memcpy(room, bytes.data, bytes.length);
         buffer->length += bytes.length;
     }
@@ -42,6 +42,11 @@ static inline void tl_buffer_add_string(tl_buffer *buffer, const char *text) {
 
 static inline void tl_buffer_add_char(tl_buffer *buffer, char c) {
     tl_buffer_add(buffer, (tl_slice){&c, 1});
+}
+
+static inline void tl_buffer_repeat(tl_buffer *buffer, const char *text, size_t times) {
+    for (size_t i = 0; i < times; i++)
+        tl_buffer_add_string(buffer, text);
 }
 
 static inline tl_slice tl_buffer_slice(const tl_buffer *buffer) {

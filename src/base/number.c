@@ -181,10 +181,29 @@ char *tl_put_digits(char *out, uint64_t number, size_t digits) {
 }
 
 char *tl_put_uint(char *out, uint64_t number) {
-    size_t digits = 1;
-    for (uint64_t bound = 10; digits < 20 && number >= bound; bound *= 10)
-        digits++;
-    return tl_put_digits(out, number, digits);
+    static const uint64_t powers[] = {1U,
+                                      10U,
+                                      100U,
+                                      1000U,
+                                      10000U,
+                                      100000U,
+                                      1000000U,
+                                      10000000U,
+                                      100000000U,
+                                      1000000000U,
+                                      10000000000U,
+                                      100000000000U,
+                                      1000000000000U,
+                                      10000000000000U,
+                                      100000000000000U,
+                                      1000000000000000U,
+                                      10000000000000000U,
+                                      100000000000000000U,
+                                      1000000000000000000U,
+                                      10000000000000000000U};
+    /* 1233 / 4096 is log10(2), so this is the number of digits or one less. */
+    size_t digits = (size_t)(64 - __builtin_clzll(number | 1)) * 1233 >> 12;
+    return tl_put_digits(out, number, digits + ((number | 1) >= powers[digits]));
 }
 
 void tl_add_uint(tl_buffer *out, uint64_t number) {

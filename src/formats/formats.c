@@ -35,8 +35,8 @@ const char *tl_describe_content(tl_slice head) {
         {"\211HDF", "an HDF5 file"},
         {"\211PNG", "a picture"},
         {"version https://git-lfs", "a Git LFS pointer, not the file that it stands for"},
-        {"\301\037\374\301", "a CTF stream, which is read with its metadata: give their folder"},
-        {"\301\374\037\301", "a CTF stream, which is read with its metadata: give their folder"},
+        {"\301\037\374\301", "a CTF stream, which is read with its metadata: give their folder, unpacked"},
+        {"\301\374\037\301", "a CTF stream, which is read with its metadata: give their folder, unpacked"},
         {"<", "HTML or XML"},
         {"{", "JSON with no trace events"},
         {"[", "JSON with no trace events"},
@@ -46,6 +46,6 @@ const char *tl_describe_content(tl_slice head) {
         if (tl_slice_starts(text, tl_slice_of(known[i].magic)))
             return known[i].description;
     if (ctf_is_metadata(head))
-        return "CTF metadata, which is read with its streams: give their folder";
+        return "CTF metadata, which is read with its streams: give their folder, unpacked";
     return memchr(head.data, 0, head.length) ? "binary data of an unknown kind" : "text with no trace events";
 }

@@ -1,27 +1,10 @@
 /* The "table" format: aligned columns for people. */
+#include "output/terminal.h"
 #include "base/text.h"
-#include "output/human.h"
 
 #include <math.h>
 
-enum { GAP = 2, BAR_WIDTH = 12, WIDEST_PADDED = 72, NARROWEST_LABEL = 24, WIDEST_LOG_LABEL = 32 };
-
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define CYAN "\033[36m"
-#define PLAIN "\033[0m"
-
-static void paint(tl_writer *writer, const char *code) {
-    if (writer->style & TL_STYLE_COLOUR)
-        tl_buffer_add_string(&writer->out, code);
-}
-
-static void end_line(tl_writer *writer) {
-    tl_buffer *out = &writer->out;
-    while (out->length && out->data[out->length - 1] == ' ')
-        out->length--;
-    tl_buffer_add_char(out, '\n');
-}
+enum { BAR_WIDTH = 12, WIDEST_PADDED = 72, NARROWEST_LABEL = 24, WIDEST_LOG_LABEL = 32 };
 
 static bool is_card(const tl_table *table) {
     return table->layout == TL_LAYOUT_CARD && table->row_count == 1;
@@ -49,10 +32,10 @@ static tl_slice cell_text(tl_writer *writer, const tl_table *table, const tl_val
 }
 
 static size_t line_width(const tl_writer *writer, const tl_table *table) {
-    size_t width = writer->bar_width ? writer->bar_width + GAP : 0;
+    size_t width = writer->bar_width ? writer->bar_width + TL_COLUMN_GAP : 0;
     for (size_t i = 0; i < table->columns.count; i++)
-        width += writer->hidden[i] ? 0 : writer->widths[i] + GAP;
-    return width - GAP;
+        width += writer->hidden[i] ? 0 : writer->widths[i] + TL_COLUMN_GAP;
+    return width - TL_COLUMN_GAP;
 }
 
 static void shrink_labels(tl_writer *writer, const tl_table *table, size_t narrowest) {
@@ -102,11 +85,11 @@ static void add_bar(tl_writer *writer, tl_value value) {
     static const char *const parts[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
     double share = tl_value_is_number(value) ? fmax((double)tl_value_real(value), 0) / writer->bar_scale : 0;
     size_t eighths = (size_t)lround(share * 8 * BAR_WIDTH);
-    paint(writer, CYAN);
+    tl_paint(writer, TL_CYAN);
     tl_buffer_repeat(&writer->out, "█", eighths / 8);
     tl_buffer_add_string(&writer->out, parts[eighths % 8]);
-    paint(writer, PLAIN);
-    tl_buffer_repeat(&writer->out, " ", BAR_WIDTH - (eighths + 7) / 8 + GAP);
+    tl_paint(writer, TL_PLAIN);
+    tl_buffer_repeat(&writer->out, " ", BAR_WIDTH - (eighths + 7) / 8 + TL_COLUMN_GAP);
 }
 
 /* Paths differ at their end, so they lose their start. */
@@ -120,7 +103,7 @@ static void add_shortened(tl_buffer *out, tl_slice text, size_t full, size_t wid
     tl_buffer_repeat(out, " ", width - 1 - TL_MIN(tl_text_width(kept), width - 1));
 }
 
-static void add_cell(tl_writer *writer, const tl_table *table, const tl_value *row, size_t column) {
+void tl_terminal_cell(tl_writer *writer, const tl_table *table, const tl_value *row, size_t column) {
     tl_slice text = cell_text(writer, table, row, column);
     size_t full = tl_text_width(text);
     size_t width = writer->widths[column];
@@ -131,7 +114,7 @@ static void add_cell(tl_writer *writer, const tl_table *table, const tl_value *r
         add_shortened(&writer->out, text, full, width);
     else
         tl_buffer_add(&writer->out, text);
-    tl_buffer_repeat(&writer->out, " ", (is_label ? padding : 0) + GAP);
+    tl_buffer_repeat(&writer->out, " ", (is_label ? padding : 0) + TL_COLUMN_GAP);
     if (writer->bar_width && table->columns.items[column].show & TL_SHOW_BAR)
         add_bar(writer, row ? row[column] : tl_null());
 }
@@ -139,24 +122,7 @@ static void add_cell(tl_writer *writer, const tl_table *table, const tl_value *r
 static void add_cells(tl_writer *writer, const tl_table *table, const tl_value *row) {
     for (size_t i = 0; i < table->columns.count; i++)
         if (!writer->hidden[i])
-            add_cell(writer, table, row, i);
-}
-
-static void add_extras(tl_writer *writer, const tl_table *table, const tl_value *row) {
-    for (size_t i = 0; i < table->columns.count; i++) {
-        const tl_column *column = &table->columns.items[i];
-        if (!(column->show & TL_SHOW_IF_KNOWN) || !row[i].type ||
-            (row[i].type == TL_JSON && row[i].length == 2))
-            continue;
-        if (row[i].type != TL_JSON) {
-            paint(writer, DIM);
-            tl_buffer_add_string(&writer->out, column->name);
-            tl_buffer_add_char(&writer->out, '=');
-            paint(writer, PLAIN);
-        }
-        tl_add_human(writer, &writer->out, row[i], column->role, table->gmt);
-        tl_buffer_add_char(&writer->out, ' ');
-    }
+            tl_terminal_cell(writer, table, row, i);
 }
 
 static void add_card(tl_writer *writer, const tl_table *table, const tl_value *row) {
@@ -167,55 +133,55 @@ static void add_card(tl_writer *writer, const tl_table *table, const tl_value *r
         if (!is_aligned(table, i) || (table->columns.items[i].show & TL_SHOW_IF_KNOWN && !row[i].type))
             continue;
         tl_slice heading = tl_human_heading(&table->columns.items[i]);
-        paint(writer, DIM);
+        tl_paint(writer, TL_DIM);
         tl_buffer_add(&writer->out, heading);
-        paint(writer, PLAIN);
-        tl_buffer_repeat(&writer->out, " ", widest - heading.length + GAP);
+        tl_paint(writer, TL_PLAIN);
+        tl_buffer_repeat(&writer->out, " ", widest - heading.length + TL_COLUMN_GAP);
         tl_buffer_add(&writer->out, cell_text(writer, table, row, i));
-        end_line(writer);
+        tl_end_line(writer);
     }
 }
 
 static void begin_table(tl_writer *writer, const tl_table *table) {
     tl_buffer_repeat(&writer->out, "\n", writer->tables > 0);
-    paint(writer, BOLD);
+    tl_paint(writer, TL_BOLD);
     tl_add_printable(&writer->out, tl_slice_of(table->title));
     for (int i = 0; table->windowed && i < 2; i++) {
         tl_buffer_add_string(&writer->out, i ? " to " : ", ");
         tl_add_human(writer, &writer->out, tl_int(i ? table->end_ns : table->begin_ns), TL_ROLE_TIME_NS,
                      table->gmt);
     }
-    paint(writer, PLAIN);
-    end_line(writer);
+    tl_paint(writer, TL_PLAIN);
+    tl_end_line(writer);
     if (is_card(table))
         return;
     measure(writer, table);
-    paint(writer, DIM);
+    tl_paint(writer, TL_DIM);
     add_cells(writer, table, NULL);
     if (writer->style & TL_STYLE_COLOUR)
-        writer->out.length -= TL_MIN(writer->out.length, GAP);
-    paint(writer, PLAIN);
-    end_line(writer);
+        writer->out.length -= TL_MIN(writer->out.length, TL_COLUMN_GAP);
+    tl_paint(writer, TL_PLAIN);
+    tl_end_line(writer);
 }
 
 static void add_row(tl_writer *writer, const tl_table *table, const tl_value *row) {
-    if (is_card(table)) {
+    if (table->layout == TL_LAYOUT_LOG) {
+        tl_terminal_log_row(writer, table, row);
+    } else if (is_card(table)) {
         add_card(writer, table, row);
-        return;
+    } else {
+        add_cells(writer, table, row);
+        tl_end_line(writer);
     }
-    add_cells(writer, table, row);
-    if (table->layout == TL_LAYOUT_LOG)
-        add_extras(writer, table, row);
-    end_line(writer);
 }
 
 static void end_page(tl_writer *writer, const tl_table *table) {
     if (!table->omitted_rows)
         return;
-    paint(writer, DIM);
+    tl_paint(writer, TL_DIM);
     tl_buffer_printf(&writer->out, "(%zu more; --limit 0 shows all)", table->omitted_rows);
-    paint(writer, PLAIN);
-    end_line(writer);
+    tl_paint(writer, TL_PLAIN);
+    tl_end_line(writer);
 }
 
 const tl_output_format tl_terminal_output = {"table", begin_table, add_row, end_page, NULL};

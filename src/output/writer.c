@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "base/text.h"
 
+#include <stdlib.h>
+
 enum { FLUSH_SIZE = 60 << 10 };
 
 static const tl_output_format *const formats[] = {&tl_terminal_output, &tl_csv_output, &tl_json_output,
@@ -34,6 +36,7 @@ static bool flush(tl_writer *writer, tl_error *error) {
 
 static bool write_page(tl_writer *writer, const tl_output_format *format, const tl_table *table,
                        tl_error *error) {
+    writer->pages++;
     if (!table->continues || !writer->tables) {
         writer->rows = 0;
         format->begin_table(writer, table);
@@ -72,6 +75,7 @@ bool tl_result_write(tl_result *result, const char *format, unsigned style, unsi
         bool ok = write_all(&writer, formats[i], result, error);
         tl_buffer_free(&writer.out);
         tl_buffer_free(&writer.scratch);
+        free(writer.kept_cells);
         return ok;
     }
     return tl_fail(error, TL_ERROR_USAGE, "there is no output format '%s'", format);

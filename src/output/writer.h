@@ -9,6 +9,7 @@ typedef struct {
     unsigned style, width;
     const tl_result *result;
     size_t tables;         /* begun before this one */
+    uint64_t pages;        /* begun, this one included */
     size_t rows;           /* written of this table, over all its pages */
     const char *last_name; /* of the table before, or NULL */
 
@@ -18,6 +19,7 @@ typedef struct {
     double bar_scale;
     int64_t shown_second; /* whose date and time is in `shown_date` */
     char shown_date[32];
+    struct tl_kept_cell *kept_cells;
 
     tl_write_fn write;
     void *context;

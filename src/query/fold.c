@@ -122,7 +122,8 @@ static bool resolve_range(tl_run *run, tl_error *error) {
 
 void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error) {
     tl_needs needs = tl_selection_needs(run, &fold->needs);
-    if (!find_sources(run, needs.columns & (TL_NEED_CLOCK | TL_NEED_RANK | TL_NEED_HOST | TL_NEED_FILE), error) ||
+    if (!find_sources(run, needs.columns & (TL_NEED_CLOCK | TL_NEED_RANK | TL_NEED_HOST | TL_NEED_FILE),
+                      error) ||
         !resolve_range(run, error))
         return NULL;
     /* A strict run must meet any damage before it gives its first row. */

@@ -8,11 +8,13 @@
 /* All streams share a budget of rows, so that thousands of them fit in memory. */
 enum { ROW_BUDGET = 1 << 17, FEWEST_ROWS = 32, MOST_ROWS = 2048, MOST_HELPERS = 3 };
 
+/* The reader's half and the filler's half lie in different cache lines: both write for every event. */
 typedef struct lane {
+    _Alignas(128) tl_batch current;
+    size_t row;
+    _Alignas(128) tl_batch ahead;
     const tl_stream_format *format;
     void *cursor;
-    tl_batch current, ahead;
-    size_t row;
     tl_event_tally tally;
     tl_buffer keep;
     enum { WANTED, FILLING, READY } state; /* of `ahead`; under the lock, as is the queue */
@@ -185,7 +187,7 @@ static bool open_sources(tl_timeline *t, size_t *streams, tl_error *error) {
 
 static bool open_lanes(tl_timeline *t, size_t streams, tl_error *error) {
     t->rows = TL_MIN(TL_MAX(ROW_BUDGET / (streams + 1), FEWEST_ROWS), MOST_ROWS);
-    t->lanes = calloc(streams + 1, sizeof *t->lanes);
+    t->lanes = aligned_alloc(_Alignof(lane), (streams + 1) * sizeof *t->lanes);
     t->heap = calloc(streams + 1, sizeof *t->heap);
     if (!t->lanes || !t->heap)
         return tl_out_of_memory(error);
@@ -194,7 +196,10 @@ static bool open_lanes(tl_timeline *t, size_t streams, tl_error *error) {
         const tl_stream_format *format = t->sources.items[i].format->streams;
         for (size_t stream = 0; stream < format->count(t->sources.items[i].reader); stream++) {
             lane *l = &t->lanes[t->lane_count];
-            *l = (lane){format, format->open(t->sources.items[i].reader, stream, t->rows), empty, empty,
+            *l = (lane){.current = empty,
+                        .ahead = empty,
+                        .format = format,
+                        .cursor = format->open(t->sources.items[i].reader, stream, t->rows),
                         .tally = tl_tally_empty()};
             if (!l->cursor)
                 return tl_out_of_memory(error);
