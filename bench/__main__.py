@@ -1,4 +1,4 @@
-"""Time `tracelode top` beside a peer on generated workloads, and print a Markdown table.
+"""Time tracelode beside a peer on generated workloads, and print a Markdown table.
 
 The two take turns, so that a change in the machine's load falls on both. The ratio is the median, over those
 pairs of runs, of the peer's time to tracelode's. A first pair warms the page cache and is not counted.
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from bench.contenders import Contender, Measurement, Tracelode
+from bench.contenders import Contender, Listing, Measurement, Tracelode
 from bench.workloads import WORKLOADS, Workload
 
 HEADING = """\
@@ -46,7 +46,7 @@ def positive(text: str) -> int:
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = [workload.name for workload in WORKLOADS]
+    names = list(dict.fromkeys(workload.name for workload in WORKLOADS))
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("folder", type=Path, help="where workloads are kept; delete it to write them afresh")
@@ -63,11 +63,13 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_arguments()
-    tracelode = Tracelode(options.binary.resolve())
+    top = Tracelode(options.binary.resolve())
+    events = Listing("tracelode", (top.binary, "events"), heading_lines=2)
     print(HEADING, flush=True)
     for workload in WORKLOADS:
         if workload.name in options.only:
             path = workload.provide(options.folder, options.megabytes, options.seed)
+            tracelode: Contender = events if workload.lists_events else top
             print(table_row(tracelode, workload, path, options.runs), flush=True)
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -24,11 +25,14 @@ class Contender(Protocol):
         """Read the workload once, with every core."""
 
 
-def run(*command: str | Path) -> tuple[str, float, float]:
+def run(*command: str | Path, keep_output: bool = True) -> tuple[str, float, float]:
     """A process's output, wall seconds and peak memory in MiB."""
     # GNU time, because a direct child's peak would include this interpreter's memory from before the exec.
     start = time.perf_counter()
-    done = subprocess.run(["time", "--format", "%M", *command], capture_output=True, text=True)
+    output = subprocess.PIPE if keep_output else subprocess.DEVNULL
+    done = subprocess.run(
+        ["time", "--format", "%M", *command], stdout=output, stderr=subprocess.PIPE, text=True
+    )
     seconds = time.perf_counter() - start
     if done.returncode:
         sys.exit(f"{command[0]} failed:\n{done.stderr}")
@@ -72,3 +76,34 @@ class DuckDB:
         )
         seconds, events = output.split()
         return Measurement(float(seconds), peak_mib, int(events))
+
+
+@dataclass(frozen=True)
+class Babeltrace:
+    """Decoding alone: its counter sink looks at no field."""
+
+    name: str = "babeltrace2, decoding"
+
+    def measure(self, path: Path) -> Measurement:
+        output, seconds, peak_mib = run("babeltrace2", path, "-c", "sink.utils.counter", "-p", "step=+0")
+        events = next(line.split()[0] for line in output.splitlines() if " Event message" in line)
+        return Measurement(seconds, peak_mib, int(events))
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A command that prints a line for each event. It is timed with its output thrown away."""
+
+    name: str
+    command: tuple[str | Path, ...]
+    heading_lines: int = 0
+
+    def measure(self, path: Path) -> Measurement:
+        _, seconds, peak_mib = run(*self.command, path, keep_output=False)
+        return Measurement(seconds, peak_mib, count_lines(*self.command, path) - self.heading_lines)
+
+
+@cache
+def count_lines(*command: str | Path) -> int:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as listing:
+        return int(subprocess.check_output(["wc", "-l"], stdin=listing.stdout))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from bench import chrome, dftracer
-from bench.contenders import Contender, DuckDB
+from bench import chrome, ctf, dftracer
+from bench.contenders import Babeltrace, Contender, DuckDB, Listing
 
 Writer = Callable[[Path, int, Random], None]  # writes about so many bytes of text to a path
 
@@ -22,6 +22,7 @@ class Workload:
     description: str
     write: Writer
     peer: Contender
+    lists_events: bool = False  # `events` is timed, and not `top`
 
     def provide(self, folder: Path, megabytes: int, seed: int) -> Path:
         """Its path. It is written unless an earlier run left it."""
@@ -77,6 +78,7 @@ def array(step: chrome.Step) -> Writer:
 
 LINES = DuckDB("newline_delimited")
 ARRAY = DuckDB("array")
+PRINTING = Listing("babeltrace2, printing", ("babeltrace2",))
 
 WORKLOADS = [
     Workload("quoted.pfw", "DFTracer to 1.0.4: quoted numbers", plain(dftracer.QUOTED), LINES),
@@ -90,4 +92,6 @@ WORKLOADS = [
     Workload("small-files", f"{SMALL_FILES:,} small gzip files", small_files, LINES),
     Workload("pytorch.json", "PyTorch, several lines an event", array(chrome.pytorch_step), ARRAY),
     Workload("chrome.json", "Chrome JSON on one line", array(chrome.chromium_step), ARRAY),
+    Workload("kernel", "CTF kernel trace", ctf.write_kernel_trace, Babeltrace()),
+    Workload("kernel", "CTF kernel trace, `events`", ctf.write_kernel_trace, PRINTING, lists_events=True),
 ]
