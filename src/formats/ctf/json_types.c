@@ -80,8 +80,10 @@ static bool read_location(ctf_json_parser *p, tl_json_token object, const char *
     for (; tl_json_next(&path); location->length++) {
         if (location->length == CTF_MAX_PATH)
             return ctf_json_fail(p, token, "a path passes the limit of %d names", CTF_MAX_PATH);
-        if (path.value.type != TL_JSON_STRING)
+        if (path.value.type == TL_JSON_WORD && tl_slice_is(path.value.text, "null"))
             continue;
+        if (path.value.type != TL_JSON_STRING)
+            return ctf_json_fail(p, path.value, "a path holds only names and null");
         location->names[location->length] =
             ctf_copy_text(p->metadata, tl_json_text(&p->decoder, path.value), p->error);
         if (!location->names[location->length])
@@ -104,6 +106,9 @@ static bool read_fixed(ctf_json_parser *p, tl_json_token object, ctf_type *type)
         tl_slice_is(bit_order.text, type->byte_order == CTF_BIG ? "first-to-last" : "last-to-first");
     if (type->byte_order == CTF_LITTLE && !tl_slice_is(order, "little-endian"))
         return ctf_json_fail(p, object, "\"byte-order\" must be big-endian or little-endian");
+    if (bit_order.type && !tl_slice_is(bit_order.text, "first-to-last") &&
+        !tl_slice_is(bit_order.text, "last-to-first"))
+        return ctf_json_fail(p, bit_order, "\"bit-order\" must be first-to-last or last-to-first");
     return bits || ctf_json_fail(p, object, "\"length\" is missing");
 }
 

@@ -257,12 +257,16 @@ static void hop(finder *f, uint64_t offset) {
     while (offset < f->size && !f->out_of_memory) {
         ctf_packet packet;
         head_status status = read_head(f, offset, &packet);
-        if (status == HEAD_CUT) {
+        /* Padding can be shorter than a magic number. */
+        bool only_zeros = false;
+        if (status == HEAD_CUT)
+            next_head(f, offset, &only_zeros);
+        if (status == HEAD_CUT && !only_zeros) {
             ctf_notice(f->trace, TL_NOTICE_TRUNCATED, f->path, (int64_t)offset,
                        "the file ends inside a packet's header");
             return;
         }
-        if (status == HEAD_BAD) {
+        if (status != HEAD_SOUND) {
             offset = pass_over_damage(f, offset);
             continue;
         }

@@ -148,8 +148,11 @@ static bool compile_stream(ctf_compiler *c, const ctf_stream_class *class, ctf_s
     if (!ctf_fold_plan(&stream->packet_context) || !ctf_fold_plan(&stream->event_header))
         return tl_out_of_memory(c->error);
     stream->has_times = c->has_times;
+    /* A quick header with no id gives 0, and a stream's only class may have another. */
+    bool implies_id = stream->events.count == 1 && stream->events.items[0].id;
     if (!c->reads_header)
         stream->quick = quick_header(&stream->event_header);
+    stream->quick.exists &= stream->quick.id.mask || !implies_id;
     return true;
 }
 

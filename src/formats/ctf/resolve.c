@@ -68,6 +68,27 @@ static uint16_t new_register(ctf_compiler *c, ctf_scope scope) {
     return (uint16_t)(CTF_REGISTERS - c->event_registers);
 }
 
+static void rename_register(ctf_plan *plan, uint16_t from, uint16_t to) {
+    for (size_t i = 0; i < plan->count; i++) {
+        ctf_step *step = &plan->items[i];
+        step->store = step->store == from ? to : step->store;
+        step->source = step->source == from ? to : step->source;
+    }
+}
+
+/* Fields in different options never occur together, so they can share a register. */
+static void share_register(ctf_compiler *c, const ctf_symbol *owner, uint16_t to) {
+    uint16_t from = step_of(owner)->store;
+    rename_register(owner->plan, from, to);
+    for (size_t i = 0; owner->scope < CTF_COMMON_CONTEXT && i < c->program->streams.count; i++) {
+        ctf_stream_plan *stream = &c->program->streams.items[i];
+        rename_register(&stream->packet_context, from, to);
+        rename_register(&stream->event_header, from, to);
+        for (size_t j = 0; j < stream->events.count; j++)
+            rename_register(&stream->events.items[j].plan, from, to);
+    }
+}
+
 const ctf_type *ctf_resolve(ctf_compiler *c, size_t symbol, uint16_t *source) {
     const ctf_symbol *user = symbol_at(c, symbol);
     const ctf_location *location = user->type->location;
@@ -78,7 +99,9 @@ const ctf_type *ctf_resolve(ctf_compiler *c, size_t symbol, uint16_t *source) {
     matches found;
     found.count = 0;
     search(c, symbol, location, &found);
-    const char *fault = found.count ? NULL : "is no earlier field";
+    const char *fault = !found.count                  ? "is no earlier field"
+                        : found.count == MOST_MATCHES ? "passes the limit of 255 options"
+                                                      : NULL;
     *source = 0;
     for (size_t i = 0; i < found.count && !fault; i++) {
         const ctf_symbol *target = symbol_at(c, found.items[i]);
@@ -89,10 +112,10 @@ const ctf_type *ctf_resolve(ctf_compiler *c, size_t symbol, uint16_t *source) {
         }
         ctf_step *step = step_of(target);
         *source = *source ? *source : step->store ? step->store : new_register(c, target->scope);
-        fault = !*source || (step->store && step->store != *source)
-                    ? "passes the limit on fields that others depend on"
-                    : NULL;
-        step->store = fault ? step->store : *source;
+        fault = *source ? NULL : "passes the limit on fields that others depend on";
+        if (step->store && step->store != *source)
+            share_register(c, target, *source);
+        step->store = *source;
         c->reads_header |= target->scope == CTF_EVENT_HEADER && user->scope != CTF_EVENT_HEADER;
     }
     if (!fault)
