@@ -11,7 +11,7 @@ MOST_EVENTS = int(os.environ.get("TRACELODE_CORPUS_EVENTS", "7000"))
 # babeltrace2 2.0 crashes on these.
 CRASHES = {"def-clk-freq", "meta-ctx-sequence"}
 # With a clock that is not 1 GHz, babeltrace2 rounds the offset and the cycles apart.
-SLACK_NS = {"double_counters": 1}
+SLACK_NS = {"double_counters": 1, "dpdk_service_cores": 1}
 
 pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is absent")
 

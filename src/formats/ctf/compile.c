@@ -214,7 +214,7 @@ static bool compile_argument(ctf_compiler *c, place at, const ctf_member *member
     c->scratch.length = 0;
     tl_buffer_add_string(&c->scratch, prefix);
     tl_buffer_add_string(&c->scratch, shown);
-    tl_slice name = tl_buffer_slice(&c->scratch);
+    tl_slice name = tl_slice_of(tl_buffer_string(&c->scratch));
     uint64_t captures = captures_of(needs, name, is_compound);
     ctf_symbol symbol = {member->name, member->type, at.parent, at.scope};
     at.prints = needs->columns & TL_NEED_ARGS && !(in_packet && ctf_roles_of(c, &symbol));

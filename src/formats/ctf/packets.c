@@ -166,7 +166,7 @@ static int open_index(const finder *f, uint64_t *size) {
  * with the packets themselves. Returns how far they reach. */
 static uint64_t follow_index(finder *f) {
     ctf_trace *trace = f->trace;
-    ctf_packet first;
+    ctf_packet first = {0};
     ctf_packet last;
     uint64_t size;
     int file = open_index(f, &size);

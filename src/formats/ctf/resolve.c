@@ -165,30 +165,30 @@ bool ctf_is_shadowed(const ctf_compiler *c, ctf_scope scope, const char *shown) 
 unsigned ctf_roles_of(const ctf_compiler *c, const ctf_symbol *symbol) {
     static const struct {
         unsigned scopes;
-        const char *name;
         ctf_role role;
+        const char *name;
         const char *unless; /* this sibling takes the role instead */
     } named[] = {
-        {IN(CTF_PACKET_HEADER), "magic", CTF_MAGIC},
-        {IN(CTF_PACKET_HEADER), "uuid", CTF_UUID},
-        {IN(CTF_PACKET_HEADER), "stream_id", CTF_STREAM_CLASS},
-        {IN(CTF_PACKET_HEADER), "stream_instance_id", CTF_STREAM_INSTANCE},
-        {IN(CTF_PACKET_CONTEXT), "packet_size", CTF_PACKET_SIZE},
-        {IN(CTF_PACKET_CONTEXT), "content_size", CTF_CONTENT_SIZE},
-        {IN(CTF_PACKET_CONTEXT), "timestamp_begin", CTF_CLOCK},
-        {IN(CTF_PACKET_CONTEXT), "timestamp_end", CTF_END_CLOCK},
-        {IN(CTF_PACKET_CONTEXT), "events_discarded", CTF_DISCARDED},
-        {IN(CTF_PACKET_CONTEXT), "packet_seq_num", CTF_SEQUENCE},
-        {IN(CTF_EVENT_HEADER), "id", CTF_EVENT_CLASS},
-        {IN(CTF_EVENT_HEADER), "timestamp", CTF_CLOCK},
-        {IN(CTF_PACKET_CONTEXT) | IN_CONTEXTS, "cpu_id", CTF_CPU},
-        {IN(CTF_PAYLOAD), "perf_cpu", CTF_CPU},
-        {IN_CONTEXTS, "vpid", CTF_PID},
-        {IN_CONTEXTS, "pid", CTF_PID, "vpid"},
-        {IN(CTF_PAYLOAD), "perf_pid", CTF_PID},
-        {IN_CONTEXTS, "vtid", CTF_TID},
-        {IN_CONTEXTS, "tid", CTF_TID, "vtid"},
-        {IN(CTF_PAYLOAD), "perf_tid", CTF_TID},
+        {IN(CTF_PACKET_HEADER), CTF_MAGIC, "magic"},
+        {IN(CTF_PACKET_HEADER), CTF_UUID, "uuid"},
+        {IN(CTF_PACKET_HEADER), CTF_STREAM_CLASS, "stream_id"},
+        {IN(CTF_PACKET_HEADER), CTF_STREAM_INSTANCE, "stream_instance_id"},
+        {IN(CTF_PACKET_CONTEXT), CTF_PACKET_SIZE, "packet_size"},
+        {IN(CTF_PACKET_CONTEXT), CTF_CONTENT_SIZE, "content_size"},
+        {IN(CTF_PACKET_CONTEXT), CTF_CLOCK, "timestamp_begin"},
+        {IN(CTF_PACKET_CONTEXT), CTF_END_CLOCK, "timestamp_end"},
+        {IN(CTF_PACKET_CONTEXT), CTF_DISCARDED, "events_discarded"},
+        {IN(CTF_PACKET_CONTEXT), CTF_SEQUENCE, "packet_seq_num"},
+        {IN(CTF_EVENT_HEADER), CTF_EVENT_CLASS, "id"},
+        {IN(CTF_EVENT_HEADER), CTF_CLOCK, "timestamp"},
+        {IN(CTF_PACKET_CONTEXT) | IN_CONTEXTS, CTF_CPU, "cpu_id"},
+        {IN(CTF_PAYLOAD), CTF_CPU, "perf_cpu"},
+        {IN_CONTEXTS, CTF_PID, "vpid"},
+        {IN_CONTEXTS, CTF_PID, "pid", "vpid"},
+        {IN(CTF_PAYLOAD), CTF_PID, "perf_pid"},
+        {IN_CONTEXTS, CTF_TID, "vtid"},
+        {IN_CONTEXTS, CTF_TID, "tid", "vtid"},
+        {IN(CTF_PAYLOAD), CTF_TID, "perf_tid"},
     };
     bool is_tsdl = c->program->metadata->is_tsdl;
     unsigned roles = symbol->scope < CTF_COMMON_CONTEXT ? symbol->type->roles : 0;
