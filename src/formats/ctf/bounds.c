@@ -82,8 +82,8 @@ bool ctf_choose_packets(const ctf_pass *pass, const tl_read_plan *plan, bool *wa
     int64_t first_ns = TL_MAX(pass->first_ns, plan->first_ns);
     int64_t last_ns = TL_MIN(pass->last_ns, plan->last_ns);
     bool left_out = false;
-    for (const ctf_stream *stream = trace->streams.items;
-         stream < trace->streams.items + trace->streams.count; stream++) {
+    for (size_t number = 0; number < trace->streams.count; number++) {
+        const ctf_stream *stream = &trace->streams.items[number];
         bool *flags = wanted + stream->first;
         size_t earliest = stream->count;
         size_t latest = 0;
