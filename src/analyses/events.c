@@ -178,7 +178,7 @@ static bool read_streamed(listing *l, tl_error *error) {
 /* Moves to the next event that the limit lets through. */
 static bool advance(listing *l, tl_error *error) {
     bool is_full = l->run->limit && l->listed == l->run->limit;
-    if (is_full && !l->run->window_ns) {
+    if (l->next && is_full && !l->run->window_ns) {
         l->sorted.event = l->streamed.event = NULL;
         return true;
     }

@@ -46,8 +46,10 @@ static inline tl_slice tl_slice_from(tl_slice slice, size_t offset) {
 }
 
 static inline bool tl_slice_starts(tl_slice slice, tl_slice prefix) {
-    return slice.length >= prefix.length &&
-           (!prefix.length || !memcmp(slice.data, prefix.data, prefix.length));
+    if (!prefix.length || slice.length < prefix.length)
+        return !prefix.length;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only an empty slice has no data */
+    return !memcmp(slice.data, prefix.data, prefix.length);
 }
 
 static inline bool tl_slice_equal(tl_slice a, tl_slice b) {

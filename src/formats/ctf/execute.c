@@ -23,7 +23,7 @@ static uint64_t reverse_bits(uint64_t value, unsigned bits) {
 TL_INLINE uint64_t read_fixed(const ctf_machine *m, const ctf_step *step) {
     const char *at = bytes_here(m);
     unsigned shift = m->position % 8;
-    unsigned unused = 64 - step->bits;
+    unsigned unused = (64 - step->bits) % 64;
     uint64_t word = step->is_big ? __builtin_bswap64(tl_load64(at)) << shift : tl_load64(at) >> shift;
     if (TL_UNLIKELY(shift > unused))
         word |=
