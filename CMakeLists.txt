@@ -39,7 +39,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/cli/[^/]*$|/inflate_[^/]*$|_avx2\\.c$")
 add_library(core OBJECT ${sources})
 target_include_directories(core PUBLIC include src)
-target_compile_definitions(core PRIVATE TL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(core PRIVATE TL_VERSION="${PROJECT_VERSION}"
+  "TL_VERSION_PARTS=${PROJECT_VERSION_MAJOR},${PROJECT_VERSION_MINOR},${PROJECT_VERSION_PATCH}")
 target_link_libraries(core PUBLIC Threads::Threads LibArchive::LibArchive PkgConfig::ZSTD m)
 
 if(TRACELODE_ISAL AND ISAL_LIBRARY AND ISAL_INCLUDE)

@@ -14,7 +14,7 @@ cmake -S . -B $(BUILD) $(1) $(CMAKE_FLAGS)
 cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all demo test install lint bench clean
+.PHONY: all demo test install install-lttng-names lint bench clean
 # The targets share one build folder and apt's lock. The compiler still runs JOBS at a time.
 .NOTPARALLEL:
 
@@ -34,6 +34,9 @@ test:
 
 install: all
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+install-lttng-names: install
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)" --component lttng-names
 
 lint:
 	@scripts/provide build lint

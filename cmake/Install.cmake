@@ -13,3 +13,15 @@ install(FILES ${PROJECT_BINARY_DIR}/tracelodeConfigVersion.cmake DESTINATION ${p
 file(RELATIVE_PATH includes_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/tracelode.pc.in tracelode.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tracelode.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# Only on request, since these names may belong to lttng-analyses itself.
+foreach(name cputop memtop syscallstats irqstats irqlog irqfreq schedstats schedlog schedtop schedfreq iousagetop
+             iolatencystats iolatencytop iolatencyfreq iolog periodstats periodlog periodtop periodfreq)
+  foreach(link lttng-${name} lttng-${name}-mi)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lttng-names)
+    file(CREATE_LINK tracelode ${PROJECT_BINARY_DIR}/lttng-names/${link} SYMBOLIC)
+    install(FILES ${PROJECT_BINARY_DIR}/lttng-names/${link} TYPE BIN COMPONENT lttng-names EXCLUDE_FROM_ALL)
+  endforeach()
+endforeach()
+# So that the links also work where they are built.
+file(CREATE_LINK ../tracelode ${PROJECT_BINARY_DIR}/lttng-names/tracelode SYMBOLIC)

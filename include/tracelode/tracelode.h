@@ -79,6 +79,11 @@ TL_API bool tl_query_add_path(tl_query *query, const char *path, tl_error *error
 /* `option` has no leading dashes; `value` is NULL for a switch. Values are checked by tl_query_run. */
 TL_API bool tl_query_set(tl_query *query, const char *option, const char *value, tl_error *error);
 TL_API void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context);
+/* Says in which output format the result will be written, for the two that shape it: "table" limits rows to
+ * the command's `screen_rows` unless the option "limit" is set, and "lami" needs every table's time range. */
+TL_API void tl_query_set_format(tl_query *query, const char *format);
+/* Opens the traces without answering, and fails if the command cannot use them. */
+TL_API bool tl_query_check(const tl_query *query, tl_error *error);
 /* The result does not depend on the query, which may be freed or run again. */
 TL_API tl_result *tl_query_run(const tl_query *query, tl_error *error);
 
@@ -105,14 +110,14 @@ TL_API const char *tl_table_name(const tl_table *table);
 TL_API const char *tl_table_title(const tl_table *table);
 TL_API size_t tl_table_column_count(const tl_table *table);
 TL_API const char *tl_table_column_name(const tl_table *table, size_t column);
-/* "ns", "us", "s", "percent", or NULL. */
+/* "ns", "us", "s", "percent", "bytes", "bytes/s", or NULL. */
 TL_API const char *tl_table_column_unit(const tl_table *table, size_t column);
 TL_API size_t tl_table_row_count(const tl_table *table);
 /* One value for each column. */
 TL_API const tl_value *tl_table_row(const tl_table *table, size_t row);
 /* True when these rows belong to the table before: long listings come in pages. */
 TL_API bool tl_table_continues(const tl_table *table);
-/* False unless the option "refresh" made the table. The end is exclusive. */
+/* False unless the option "refresh" or "period" made the table. The end is exclusive. */
 TL_API bool tl_table_window(const tl_table *table, int64_t *begin_ns, int64_t *end_ns);
 
 /* ---- Results ---- */
@@ -146,6 +151,9 @@ TL_API const char *tl_output_format_at(size_t index);
 /* Writes the result's remaining tables. `style` and `width` (0 for unlimited) shape "table" alone. */
 TL_API bool tl_result_write(tl_result *result, const char *format, unsigned style, unsigned width,
                             tl_write_fn write, void *context, tl_error *error);
+/* What LAMI asks for with --metadata, and what it takes in place of a result. */
+TL_API bool tl_write_lami_metadata(const tl_query *query, tl_write_fn write, void *context, tl_error *error);
+TL_API bool tl_write_lami_error(const tl_error *error, tl_write_fn write, void *context);
 /* Writes text so that a terminal shows it and does not obey it. Line breaks are kept if asked. */
 TL_API bool tl_write_printable(const char *text, bool keep_lines, tl_write_fn write, void *context);
 

@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
-static const tl_analysis *const analyses[] = {&tl_overview, &tl_stats, &tl_top, &tl_events, &tl_tree};
+static const tl_analysis *const analyses[] = {&tl_overview, &tl_stats, &tl_top, &tl_events,
+                                              &tl_tree,     &tl_cpu,   &tl_mem, &tl_syscalls,
+                                              &tl_irq,      &tl_sched, &tl_io,  &tl_periods};
 
 const tl_command *tl_command_at(size_t index) {
     return index < TL_COUNT(analyses) ? &analyses[index]->command : NULL;
@@ -25,6 +27,10 @@ const tl_command *tl_command_find(const char *name, tl_error *error) {
     return analysis ? &analysis->command : NULL;
 }
 
+const tl_schema *tl_only_schema(const tl_analysis *analysis, size_t index) {
+    return index ? NULL : analysis->details;
+}
+
 tl_table *tl_answer_add(tl_answer *answer, tl_table *table, tl_error *error) {
     if (table && tl_array_push(&answer->tables, table))
         return table;
@@ -33,10 +39,44 @@ tl_table *tl_answer_add(tl_answer *answer, tl_table *table, tl_error *error) {
     return NULL;
 }
 
+bool tl_answer_add_pages(tl_answer *answer, tl_pages pages, tl_error *error) {
+    if (pages.state && tl_array_push(&answer->pages, pages))
+        return true;
+    if (pages.state)
+        pages.free(pages.state);
+    return tl_out_of_memory(error);
+}
+
+typedef struct {
+    tl_table *table;
+    size_t place;
+} placed_table;
+
+static int by_window(const void *left, const void *right) {
+    const placed_table *a = left;
+    const placed_table *b = right;
+    return a->table->window != b->table->window ? TL_ORDER(a->table->window, b->table->window)
+                                                : TL_ORDER(a->place, b->place);
+}
+
+bool tl_answer_order_by_window(tl_answer *answer) {
+    placed_table *placed = calloc(answer->tables.count + 1, sizeof *placed);
+    if (!placed)
+        return false;
+    for (size_t i = 0; i < answer->tables.count; i++)
+        placed[i] = (placed_table){answer->tables.items[i], i};
+    qsort(placed, answer->tables.count, sizeof *placed, by_window);
+    for (size_t i = 0; i < answer->tables.count; i++)
+        answer->tables.items[i] = placed[i].table;
+    free(placed);
+    return true;
+}
+
 void tl_answer_free(tl_answer *answer) {
     for (size_t i = 0; i < answer->tables.count; i++)
         tl_table_free(answer->tables.items[i]);
     free(answer->tables.items);
-    if (answer->pages)
-        answer->free_pages(answer->pages);
+    for (size_t i = answer->pages.count; i-- > 0;)
+        answer->pages.items[i].free(answer->pages.items[i].state);
+    free(answer->pages.items);
 }

@@ -16,11 +16,13 @@ static const tl_column columns[COLUMNS] = {
     {"cat", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
     {"pid", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
     {"tid", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
-    {"cpu", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
+    {"cpu", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN, "cpu.id"},
     {"host", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
     {"file", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
     {"args", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
 };
+
+static const tl_schema schema = TL_SCHEMA("events", "Events", columns);
 
 /* In the sorter, the text of its arguments follows it. */
 typedef struct {
@@ -178,7 +180,7 @@ static bool read_streamed(listing *l, tl_error *error) {
 /* Moves to the next event that the limit lets through. */
 static bool advance(listing *l, tl_error *error) {
     bool is_full = l->run->limit && l->listed == l->run->limit;
-    if (l->next && is_full && !l->run->window_ns) {
+    if (l->next && is_full && !tl_run_has_windows(l->run)) {
         l->sorted.event = l->streamed.event = NULL;
         return true;
     }
@@ -203,7 +205,7 @@ static bool start_page(listing *l, tl_error *error) {
     }
     tl_table_free(l->page);
     l->page_window = l->window;
-    l->page = tl_run_table(l->run, "events", "Events", columns, COLUMNS, l->page_window);
+    l->page = tl_run_table(l->run, &schema, l->page_window);
     if (l->page)
         l->page->layout = TL_LAYOUT_LOG;
     return l->page || tl_out_of_memory(error);
@@ -255,28 +257,27 @@ static void free_listing(void *self) {
     free(l);
 }
 
-static bool answer_events(tl_run *run, tl_answer *answer, tl_error *error) {
+static bool answer_events(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
     listing *l = calloc(1, sizeof *l);
-    if (!l)
-        return tl_out_of_memory(error);
-    answer->pages = l;
-    answer->next_page = next_page;
-    answer->free_pages = free_listing;
+    if (!tl_answer_add_pages(answer, (tl_pages){l, next_page, free_listing, schema.name}, error))
+        return false;
     l->run = run;
-    l->order = (tl_sort_order){compare_events, l, tl_run_sort_memory(run), run->window_ns ? 0 : run->limit};
+    l->order =
+        (tl_sort_order){compare_events, l, tl_run_sort_memory(run), tl_run_has_windows(run) ? 0 : run->limit};
     l->needs = run->needs;
     l->needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_FILE |
                         TL_NEED_POSITION | TL_NEED_ARGS | TL_NEED_CLOCK;
     if (!tl_run_ordering(run, columns, COLUMNS, "ts_ns", &l->ordering, error))
         return false;
-    bool is_by_time = l->ordering.column == TS && !l->ordering.descending;
+    bool is_by_time = l->ordering.column == TS && !l->ordering.descending && !run->has_periods;
     state *s = tl_fold_events(
         run, &(tl_fold){l->needs, 0, l, make_state, add_batch, merge_states, free_state, is_by_time}, error);
     if (!s)
         return false;
     l->sorter = s->sorter;
     free(s);
-    l->timeline = is_by_time ? tl_timeline_open(run, &l->needs, error) : NULL;
+    l->timeline = is_by_time ? tl_timeline_open(run, &l->needs, &run->filter, run->limit, error) : NULL;
     return l->timeline || !is_by_time;
 }
 
@@ -291,4 +292,6 @@ const tl_analysis tl_events = {
                  "tracelode events traces/ --begin +10ms --end +11ms\n",
      .options = (const tl_option[]){{0}}},
     answer_events,
+    tl_only_schema,
+    .details = &schema,
 };

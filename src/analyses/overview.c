@@ -1,13 +1,14 @@
 #include "analyses/analysis.h"
 
 /* `top` goes first, because "sort" is for it; its tables are shown last. */
-static bool answer_overview(tl_run *run, tl_answer *answer, tl_error *error) {
+static bool answer_overview(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
     tl_answer top = {0};
-    bool ok = tl_fold_prepare_repeats(run, error) && tl_top.answer(run, &top, error);
+    bool ok = tl_fold_prepare_repeats(run, error) && tl_top.answer(&tl_top, run, &top, error);
     tl_notices about_top = run->notices;
     run->notices = (tl_notices){0};
     run->sort = NULL;
-    ok = ok && tl_stats.answer(run, answer, error);
+    ok = ok && tl_stats.answer(&tl_stats, run, answer, error);
     tl_notices_free(&run->notices);
     run->notices = about_top;
     for (size_t i = 0; ok && i < top.tables.count; i++) {
@@ -16,6 +17,11 @@ static bool answer_overview(tl_run *run, tl_answer *answer, tl_error *error) {
     }
     tl_answer_free(&top);
     return ok;
+}
+
+static const tl_schema *schema_at(const tl_analysis *analysis, size_t index) {
+    (void)analysis;
+    return index ? tl_top.schema(&tl_top, index - 1) : tl_stats.schema(&tl_stats, 0);
 }
 
 const tl_analysis tl_overview = {
@@ -27,4 +33,5 @@ const tl_analysis tl_overview = {
      .options = (const tl_option[]){{0}},
      .screen_rows = 10},
     answer_overview,
+    schema_at,
 };

@@ -27,6 +27,8 @@ static const tl_column columns[] = {
     {"host", TL_ROLE_LABEL, TL_SHOW_IF_ROOM | TL_SHOW_IF_KNOWN},
 };
 
+static const tl_schema schema = TL_SCHEMA("stats", "Statistics", columns);
+
 typedef enum { CATEGORIES, NAMES, THREADS, SETS } set;
 
 /* Keyed by source and window, because a source's base time may be known only after its events. */
@@ -193,7 +195,7 @@ static line *add_source(const tl_run *run, const state *s, tl_map *lines, const 
 static bool gather_lines(const tl_run *run, const state *s, tl_map *lines) {
     tl_source_walk walk = {0};
     for (const tl_source *source; (source = tl_next_source(run, &walk));)
-        if (source->reading.is_trace && (!run->window_ns || !s->parts.count) &&
+        if (source->reading.is_trace && (!tl_run_has_windows(run) || !s->parts.count) &&
             !tl_map_find(&s->parts, (uint64_t[]){source->order, 0}) && !add_source(run, s, lines, source, 0))
             return false;
     for (size_t i = 0; i < s->parts.count; i++) {
@@ -249,9 +251,9 @@ static bool add_line(const tl_run *run, const line *l, bool per_file, tl_table *
         tl_real(count > 1 ? tl_sums_deviation(&l->durations) / 1000 : 0),
         l->has_times ? tl_wide(l->first_ns) : tl_null(),
         l->has_times ? tl_wide(l->last_ns) : tl_null(),
-        run->window_ns ? tl_null() : tl_uint(l->skipped_records),
-        run->window_ns ? tl_null() : tl_uint(l->discarded_events),
-        run->window_ns ? tl_null() : tl_uint(l->lost_packets),
+        tl_run_has_windows(run) ? tl_null() : tl_uint(l->skipped_records),
+        tl_run_has_windows(run) ? tl_null() : tl_uint(l->discarded_events),
+        tl_run_has_windows(run) ? tl_null() : tl_uint(l->lost_packets),
         tl_uint(l->files),
         join_words(&l->tracers, table),
         join_words(&l->versions, table),
@@ -265,7 +267,8 @@ static bool add_line(const tl_run *run, const line *l, bool per_file, tl_table *
     return cells && !table->text.failed;
 }
 
-static bool answer_stats(tl_run *run, tl_answer *answer, tl_error *error) {
+static bool answer_stats(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
     bool per_file = tl_setting_text(run->settings, "per-file");
     tl_ordering ordering;
     tl_fold fold = {run->needs, 0, &per_file, make_state, add_batch, merge_states, free_state};
@@ -282,9 +285,7 @@ static bool answer_stats(tl_run *run, tl_answer *answer, tl_error *error) {
         uint64_t window = tl_map_key(&lines, i)[1];
         tl_table *table = tl_window_table(&tables, window);
         if (!table)
-            table = tl_window_tables_add(
-                &tables, window,
-                tl_run_table(run, "stats", "Statistics", columns, TL_COUNT(columns), window));
+            table = tl_window_tables_add(&tables, window, tl_run_table(run, &schema, window));
         ok = table && add_line(run, tl_map_value(&lines, i), per_file, table);
     }
     tl_window_tables_finish(&tables, &ordering, 1, run->limit);
@@ -305,4 +306,6 @@ const tl_analysis tl_stats = {
      .options = (const tl_option[]){{"per-file", NULL, "a row for each file"}, {0}},
      .screen_rows = 50},
     answer_stats,
+    tl_only_schema,
+    .details = &schema,
 };

@@ -179,7 +179,7 @@ static bool read_question(question *q, tl_fold *fold, tl_error *error) {
 
 static tl_table *new_table(const question *q, uint64_t window) {
     const char *title = q->value[PLAIN].id == TL_FIELD_DUR ? "Durations" : q->value[PLAIN].label;
-    return tl_run_table(q->run, "top", title, q->columns, q->column_count, window);
+    return tl_run_table(q->run, &(tl_schema){"top", title, q->columns, q->column_count}, window);
 }
 
 static bool add_tables(tl_run *run, state *s, tl_answer *answer, tl_error *error) {
@@ -217,7 +217,8 @@ static bool add_tables(tl_run *run, state *s, tl_answer *answer, tl_error *error
     return ok || tl_out_of_memory(error);
 }
 
-static bool answer_top(tl_run *run, tl_answer *answer, tl_error *error) {
+static bool answer_top(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
     question q = {.run = run};
     tl_fold fold = {run->needs, 0, &q, make_state, add_batch, merge_states, free_state};
     state *s = read_question(&q, &fold, error) ? tl_fold_events(run, &fold, error) : NULL;
@@ -227,6 +228,8 @@ static bool answer_top(tl_run *run, tl_answer *answer, tl_error *error) {
     free_state(s);
     return ok;
 }
+
+static const tl_column usual_columns[] = {{"name"}, {"count", TL_ROLE_AMOUNT}, TL_DURATION_COLUMNS};
 
 const tl_analysis tl_top = {
     {.name = "top",
@@ -244,4 +247,6 @@ const tl_analysis tl_top = {
                              {0}},
      .screen_rows = 20},
     answer_top,
+    tl_only_schema,
+    .details = &(const tl_schema)TL_SCHEMA("top", "Durations", usual_columns),
 };

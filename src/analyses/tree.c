@@ -16,6 +16,8 @@ static const tl_column columns[COLUMNS] = {
     {"percent", TL_ROLE_PERCENT, TL_SHOW_BAR},
 };
 
+static const tl_schema schema = TL_SCHEMA("tree", "Call tree", columns);
+
 typedef struct {
     regex_t compiled;
     bool is_set;
@@ -219,9 +221,8 @@ static bool add_tables(view *v, tl_answer *answer, tl_error *error) {
     for (size_t i = 0; ok && i < chosen; i++) {
         if (v->nodes[ids[i]].depth)
             continue;
-        tl_table *table = tl_answer_add(
-            answer, tl_run_table(v->run, "tree", "Call tree", columns, COLUMNS, region_of(v, ids[i])->window),
-            error);
+        tl_table *table =
+            tl_answer_add(answer, tl_run_table(v->run, &schema, region_of(v, ids[i])->window), error);
         ok = table && add_children(v, ids[i], table);
         if (ok) {
             table->omitted_rows = v->nodes[ids[i]].omitted;
@@ -236,7 +237,8 @@ static bool add_tables(view *v, tl_answer *answer, tl_error *error) {
     return ok || tl_out_of_memory(error);
 }
 
-static bool answer_tree(tl_run *run, tl_answer *answer, tl_error *error) {
+static bool answer_tree(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
     view v = {.run = run, .profile = tl_profile_make()};
     bool ok =
         read_pattern(&v, "include", &v.include, error) && read_pattern(&v, "exclude", &v.exclude, error) &&
@@ -270,4 +272,6 @@ const tl_analysis tl_tree = {
              {0}},
      .screen_rows = 50},
     answer_tree,
+    tl_only_schema,
+    .details = &schema,
 };

@@ -18,7 +18,7 @@ tl_table *tl_window_tables_add(tl_window_tables *tables, uint64_t window, tl_tab
 }
 
 static int by_window(const void *left, const void *right) {
-    return TL_ORDER((*(tl_table *const *)left)->begin_ns, (*(tl_table *const *)right)->begin_ns);
+    return TL_ORDER((*(tl_table *const *)left)->window, (*(tl_table *const *)right)->window);
 }
 
 void tl_window_tables_finish(tl_window_tables *tables, const tl_ordering *orderings, size_t count,

@@ -1,6 +1,9 @@
 #include "analyses/analysis.h"
+#include "analyses/lttng/tables.h"
 #include "base/text.h"
+#include "output/writer.h"
 #include "query/outcome.h"
+#include "query/periods/matcher.h"
 
 #include <stdlib.h>
 
@@ -12,7 +15,8 @@ struct tl_query {
 struct tl_result {
     tl_run run;
     tl_answer answer;
-    size_t next_table;
+    size_t next_table, next_pages;
+    tl_schemas schemas;
     tl_notices notices;
 };
 
@@ -23,13 +27,16 @@ static const tl_option common_options[] = {
     {"timerange", "'[T,T]'", "--begin and --end in one; it overrides them"},
     {"gmt", NULL, "read and show times in UTC"},
     {"refresh", "D", "the tables again for each window of length D"},
+    {"period", "DEF", "the tables again for each instance of a period; see periods --help"},
+    {"period-captures", "DEF", "values for periods to show: 'NAME : a = $evt.a, ... : at its end, ...'"},
     {"limit", "N", "at most N rows in a table; 0 for all"},
     {"sort", "COLUMN", "order rows by a column; add :asc or :desc to choose the direction"},
     {"strict", NULL, "fail on any damage or loss"},
     {"jobs", "N", "threads (default: one for each processor)"},
     {"memory", "SIZE", "sort in a temporary file beyond this (default: 1GiB)"},
-    {"intersect", NULL, "in each CTF trace, only the time that all its streams cover"},
-    {"no-intersect", NULL, "all the time that any stream covers (the default)"},
+    {"intersect", NULL,
+     "only the time that all streams of a CTF trace cover; the default for kernel analyses"},
+    {"no-intersect", NULL, "all the time that any stream covers"},
     {"index-dir", "DIR", "where an index would lie; tracelode makes none, so it changes nothing"},
     {0},
 };
@@ -104,6 +111,65 @@ void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *contex
     query->settings.progress_context = context;
 }
 
+void tl_query_set_format(tl_query *query, const char *format) {
+    query->settings.for_people = !strcmp(format, tl_terminal_output.name);
+    query->settings.for_lami = !strcmp(format, tl_lami_output.name);
+}
+
+static const tl_schema *own_schema(const tl_schemas *schemas, size_t index) {
+    const tl_analysis *analysis = schemas->context;
+    return analysis->schema(analysis, index);
+}
+
+static const tl_schema *original_schema(const tl_schemas *schemas, size_t index) {
+    return lttng_schema(((const tl_analysis *)schemas->context)->command.name, index);
+}
+
+static tl_schemas schemas_of(const tl_query *query) {
+    return (tl_schemas){tl_setting_text(&query->settings, "lttng-tables") ? original_schema : own_schema,
+                        query->analysis};
+}
+
+bool tl_write_lami_metadata(const tl_query *query, tl_write_fn write, void *context, tl_error *error) {
+    tl_buffer out = {0};
+    tl_schemas schemas = schemas_of(query);
+    tl_add_lami_metadata(&out, &query->analysis->command, &schemas);
+    bool ok = out.failed ? tl_out_of_memory(error)
+                         : write(context, out.data, out.length) ||
+                               tl_fail(error, TL_ERROR_CANCELLED, "the output was refused");
+    tl_buffer_free(&out);
+    return ok;
+}
+
+static bool start_run(const tl_query *query, tl_run *run, tl_error *error) {
+    const tl_analysis *analysis = query->analysis;
+    return tl_run_start(run, &query->settings,
+                        (tl_defaults){analysis->command.screen_rows, analysis->intersects}, error);
+}
+
+bool tl_query_check(const tl_query *query, tl_error *error) {
+    const tl_analysis *analysis = query->analysis;
+    tl_error unwanted;
+    error = error ? error : &unwanted;
+    tl_run run;
+    bool ok =
+        start_run(query, &run, error) && (analysis->check ? analysis->check(analysis, &run, error)
+                                                          : tl_fold_nothing(&run, &(tl_needs){0}, error));
+    tl_run_free(&run);
+    return ok;
+}
+
+/* The analysis starts with no notices of the run's, and its passes renew those of the sources. */
+static bool make_windows(const tl_query *query, tl_result *result, tl_error *error) {
+    bool has_periods =
+        tl_setting_text(&query->settings, "period") || tl_setting_text(&query->settings, "period-captures");
+    if (!has_periods || query->analysis->reads_periods)
+        return true;
+    bool ok = period_make_windows(&result->run, error);
+    tl_notices_move(&result->notices, &result->run.notices);
+    return ok;
+}
+
 tl_result *tl_query_run(const tl_query *query, tl_error *error) {
     tl_error unwanted;
     error = error ? error : &unwanted;
@@ -112,11 +178,13 @@ tl_result *tl_query_run(const tl_query *query, tl_error *error) {
         tl_out_of_memory(error);
         return NULL;
     }
-    if (tl_run_start(&result->run, &query->settings, error) &&
-        query->analysis->answer(&result->run, &result->answer, error)) {
+    result->schemas = schemas_of(query);
+    if (start_run(query, &result->run, error) && make_windows(query, result, error) &&
+        query->analysis->answer(query->analysis, &result->run, &result->answer, error)) {
         tl_outcome_take_notices(&result->run, &result->notices);
         result->run.settings = NULL;
-        if (!result->notices.failed)
+        bool is_read_in_order = query->settings.for_people || query->settings.for_lami;
+        if (!result->notices.failed && (!is_read_in_order || tl_answer_order_by_window(&result->answer)))
             return result;
         tl_out_of_memory(error);
     }
@@ -127,12 +195,19 @@ tl_result *tl_query_run(const tl_query *query, tl_error *error) {
 bool tl_result_next(tl_result *result, const tl_table **table, tl_error *error) {
     tl_answer *answer = &result->answer;
     *table = result->next_table < answer->tables.count ? answer->tables.items[result->next_table++] : NULL;
-    if (*table || !answer->pages)
-        return true;
-    bool ok = answer->next_page(answer->pages, table, error);
-    if (ok && !*table)
+    while (!*table && result->next_pages < answer->pages.count) {
+        const tl_pages *pages = &answer->pages.items[result->next_pages];
+        if (pages->next && !pages->next(pages->state, table, error))
+            return false;
+        result->next_pages += !*table;
+    }
+    if (!*table)
         tl_outcome_take_notices(&result->run, &result->notices);
-    return ok && (!result->notices.failed || tl_out_of_memory(error));
+    return !result->notices.failed || tl_out_of_memory(error);
+}
+
+const tl_schemas *tl_result_schemas(const tl_result *result) {
+    return &result->schemas;
 }
 
 const tl_notice *tl_result_notice(const tl_result *result, size_t index) {

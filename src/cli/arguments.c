@@ -7,11 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_NAMES = 256 };
+enum { MOST_NAMES = 1024 };
 
 const tl_option cli_options[] = {
-    {"format", "NAME", "table (the default), csv, json or markdown"},
+    {"format", "NAME", "table (the default), csv, json, markdown or lami"},
     {"no-progress", NULL, "no progress bar"},
+    {"mi-version", NULL, "LAMI: its version"},
+    {"metadata", NULL, "LAMI: the command's table classes"},
+    {"test-compatibility", NULL, "LAMI: only check that the command can use the trace"},
+    {"output-progress", NULL, "LAMI: progress lines, and then the result"},
     {"help", NULL, "this text"},
     {"version", NULL, "the version"},
     {0},
@@ -99,6 +103,19 @@ static bool set_format(cli_request *request, const char *name, tl_error *error) 
     return misuse(error, "there is no format '%s'; --format takes %s", name, cli_options[0].help);
 }
 
+/* NULL unless it is a switch of the command line's own. */
+static bool *own_switch(cli_request *request, const char *option) {
+    bool *const flags[] = {&request->no_progress,  &request->wants_lami_version,   &request->wants_metadata,
+                           &request->wants_check,  &request->wants_progress_lines, &request->wants_help,
+                           &request->wants_version};
+    _Static_assert(sizeof flags / sizeof *flags + 2 == sizeof cli_options / sizeof *cli_options,
+                   "one for each after --format");
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
+        if (option == cli_options[i + 1].name)
+            return flags[i];
+    return NULL;
+}
+
 /* Takes the command line's own options, and leaves the rest in `arguments`. */
 static bool split(char **words, cli_request *request, argument *arguments, size_t *count, tl_error *error) {
     bool options_end = false;
@@ -110,19 +127,16 @@ static bool split(char **words, cli_request *request, argument *arguments, size_
         }
         if (!options_end && (*at)[0] == '-' && (*at)[1] && !read_option(&at, &read, error))
             return false;
-        const char *option = read.option ? read.option : "";
-        if (!strcmp(option, "format")) {
-            if (!read.value || !set_format(request, read.value, error))
-                return false;
-        } else if (!strcmp(option, "help") || (!*count && !read.option && !strcmp(*at, "help"))) {
-            request->wants_help = true;
-        } else if (!strcmp(option, "version")) {
-            request->wants_version = true;
-        } else if (!strcmp(option, "no-progress")) {
-            request->no_progress = true;
-        } else {
+        bool *flag = !*count && !read.option && !strcmp(*at, "help") ? &request->wants_help
+                                                                     : own_switch(request, read.option);
+        if (flag)
+            *flag = true;
+        else if (read.option != cli_options[0].name)
             arguments[(*count)++] = read;
-        }
+        else if (!read.value || !set_format(request, read.value, error))
+            return false;
+        if (request->wants_metadata || request->wants_check || request->wants_progress_lines)
+            request->format = "lami";
     }
     return true;
 }
@@ -145,10 +159,9 @@ static bool find_command(argument *arguments, size_t count, cli_request *request
 static bool fill_query(const argument *arguments, size_t count, cli_request *request, tl_error *error) {
     const tl_command *command = request->command ? request->command : tl_command_at(0);
     tl_query *query = request->query = tl_query_new(command->name, error);
-    char rows[16];
-    snprintf(rows, sizeof rows, "%u", command->screen_rows);
-    if (!query || (!strcmp(request->format, "table") && !tl_query_set(query, "limit", rows, error)))
+    if (!query)
         return false;
+    tl_query_set_format(query, request->format);
     bool has_path = false;
     for (const argument *next = arguments; next < arguments + count; next++) {
         has_path |= !next->option && next->value;
@@ -157,7 +170,8 @@ static bool fill_query(const argument *arguments, size_t count, cli_request *req
             return false;
     }
     struct stat input;
-    bool is_fed = !fstat(STDIN_FILENO, &input) && !S_ISCHR(input.st_mode);
+    bool is_fed =
+        strcmp(request->format, "lami") != 0 && !fstat(STDIN_FILENO, &input) && !S_ISCHR(input.st_mode);
     return has_path || !request->command || !is_fed || tl_query_add_path(query, "-", error);
 }
 
@@ -171,7 +185,8 @@ bool cli_read_arguments(int count, char **words, cli_request *request, tl_error 
     size_t left = 0;
     bool ok = split(words + (count > 0), request, arguments, &left, error) &&
               find_command(arguments, left, request, error) &&
-              (request->wants_help || request->wants_version || fill_query(arguments, left, request, error));
+              (request->wants_help || request->wants_version || request->wants_lami_version ||
+               fill_query(arguments, left, request, error));
     free(arguments);
     return ok;
 }

@@ -13,10 +13,22 @@ typedef struct {
     tl_query *query;
     const char *format;
     bool wants_help, wants_version, no_progress;
+    bool wants_lami_version, wants_metadata, wants_check, wants_progress_lines; /* the ways of LAMI */
 } cli_request;
 
 /* The caller frees the query, also after a failure. */
 bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error);
+/* A command line that is owned. */
+typedef struct {
+    char **items;
+    int count;
+    bool failed;
+} cli_words;
+
+/* Has no items unless the program was called by a name of lttng-analyses. */
+cli_words cli_translate_lttng(int count, char **words);
+void cli_words_free(cli_words *words);
+
 void cli_print_help(const tl_command *command);
 
 void cli_print_error(const tl_error *error);
@@ -28,4 +40,6 @@ typedef struct {
 } cli_progress;
 
 bool cli_progress_draw(void *progress, uint64_t done_bytes, uint64_t total_bytes);
+/* LAMI's progress, on standard output. */
+bool cli_progress_print(void *progress, uint64_t done_bytes, uint64_t total_bytes);
 void cli_progress_clear(cli_progress *progress);

@@ -43,10 +43,14 @@ static bool write_result(tl_result *result, const char *format, tl_error *error)
 
 static bool answer(const cli_request *request, tl_error *error) {
     cli_progress progress = {0};
-    if (!request->no_progress && is_capable_terminal(STDERR_FILENO))
+    if (request->wants_progress_lines)
+        tl_query_on_progress(request->query, cli_progress_print, &progress);
+    else if (!request->no_progress && is_capable_terminal(STDERR_FILENO))
         tl_query_on_progress(request->query, cli_progress_draw, &progress);
     tl_result *result = tl_query_run(request->query, error);
     cli_progress_clear(&progress);
+    if (result && request->wants_progress_lines)
+        puts("1 Done");
     bool ok = result && write_result(result, request->format, error);
     if (result)
         cli_print_notices(result);
@@ -54,28 +58,50 @@ static bool answer(const cli_request *request, tl_error *error) {
     return ok;
 }
 
-int main(int count, char **words) {
-    signal(SIGPIPE, SIG_IGN);
-    /* libarchive gives names beyond ASCII only in a locale that can spell them. */
-    setlocale(LC_CTYPE, "C.UTF-8");
+static bool serve(const cli_request *request, tl_error *error) {
+    int failure = 0;
+    if (request->wants_version)
+        printf("tracelode %s\n", tl_version());
+    else if (request->wants_help)
+        cli_print_help(request->command);
+    else if (request->wants_lami_version)
+        puts("1.0");
+    else if (request->wants_metadata)
+        return tl_write_lami_metadata(request->query, write_output, &failure, error) ||
+               (failure && judge_failure(failure, error));
+    else
+        return request->wants_check ? tl_query_check(request->query, error) : answer(request, error);
+    return !fflush(stdout) || judge_failure(errno, error);
+}
+
+static int run(int count, char **words) {
     if (count == 1) {
         cli_print_help(NULL);
         return EXIT_USAGE;
     }
     cli_request request;
     tl_error error;
-    bool ok = cli_read_arguments(count, words, &request, &error);
-    if (ok && request.wants_version)
-        printf("tracelode %s\n", tl_version());
-    else if (ok && request.wants_help)
-        cli_print_help(request.command);
-    else if (ok)
-        ok = answer(&request, &error);
-    if (ok && fflush(stdout))
-        ok = judge_failure(errno, &error);
+    bool ok = cli_read_arguments(count, words, &request, &error) && serve(&request, &error);
     tl_query_free(request.query);
     if (ok)
         return EXIT_ANSWERED;
-    cli_print_error(&error);
+    if (!strcmp(request.format, "lami"))
+        tl_write_lami_error(&error, write_output, &(int){0});
+    else
+        cli_print_error(&error);
     return error.status == TL_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+}
+
+int main(int count, char **words) {
+    signal(SIGPIPE, SIG_IGN);
+    /* libarchive gives names beyond ASCII only in a locale that can spell them. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    cli_words translated = cli_translate_lttng(count, words);
+    int status = EXIT_FAILED;
+    if (translated.failed)
+        cli_print_error(&(tl_error){TL_ERROR_MEMORY, "out of memory"});
+    else
+        status = translated.items ? run(translated.count, translated.items) : run(count, words);
+    cli_words_free(&translated);
+    return status;
 }

@@ -1,4 +1,4 @@
-/* All that goes to standard error: errors, notices and the progress bar. */
+/* All that is not the answer: errors, notices and progress. */
 #include "cli/cli.h"
 
 #include <stdio.h>
@@ -56,11 +56,27 @@ void cli_print_notices(const tl_result *result) {
                     kinds[kind].count - NOTICES_OF_A_KIND);
 }
 
-bool cli_progress_draw(void *progress, uint64_t done_bytes, uint64_t total_bytes) {
-    cli_progress *bar = progress;
+static double seconds_now(void) {
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+    return (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+}
+
+bool cli_progress_print(void *progress, uint64_t done_bytes, uint64_t total_bytes) {
+    cli_progress *lines = progress;
+    double now = seconds_now();
+    if (now - lines->last_drawn < 0.1)
+        return true;
+    lines->last_drawn = now;
+    if (total_bytes)
+        printf("%.3f", done_bytes < total_bytes ? (double)done_bytes / (double)total_bytes : 1);
+    printf("%s %.0f MiB read\n", total_bytes ? "" : "*", (double)done_bytes / (1 << 20));
+    return !fflush(stdout);
+}
+
+bool cli_progress_draw(void *progress, uint64_t done_bytes, uint64_t total_bytes) {
+    cli_progress *bar = progress;
+    double now = seconds_now();
     if (bar->started == 0)
         bar->started = now;
     if (now - bar->started < 1 || now - bar->last_drawn < 0.1)

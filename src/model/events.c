@@ -51,6 +51,21 @@ bool tl_batch_append(tl_batch *batch, const tl_event *event) {
     return true;
 }
 
+bool tl_batch_copy_row(tl_batch *batch, const tl_batch *from, size_t row) {
+    if (batch->count == batch->capacity && !tl_batch_grow(batch))
+        return false;
+#define COPY(name, type, need)                                                                               \
+    if (batch->name)                                                                                         \
+        batch->name[batch->count] = from->name[row];
+    TL_EVENT_COLUMNS(COPY)
+    if (from->kind[row] == TL_AGGREGATE)
+        batch->calls[batch->count] = from->calls[row];
+    for (size_t i = 0; i < batch->arg_count; i++)
+        tl_batch_values(batch, batch->count)[i] = tl_batch_values(from, row)[i];
+    batch->count++;
+    return true;
+}
+
 void tl_batch_select(tl_batch *batch, const uint8_t *keep) {
     const uint8_t *dropped = batch->count ? memchr(keep, 0, batch->count) : NULL;
     if (!dropped)

@@ -44,18 +44,55 @@ enum {
     TL_NEED_FILE = 1 << 5,
     TL_NEED_POSITION = 1 << 6,
     TL_NEED_NESTING = 1 << 7,
-    TL_NEED_ARGS = 1 << 8,   /* all arguments as one JSON object */
-    TL_NEED_CLOCK = 1 << 9,  /* `ts` with the source's base time added */
-    TL_NEED_WINDOW = 1 << 10 /* filled by the scan, not by readers */
+    TL_NEED_ARGS = 1 << 8,    /* all arguments as one JSON object */
+    TL_NEED_CLOCK = 1 << 9,   /* `ts` with the source's base time added */
+    TL_NEED_WINDOW = 1 << 10, /* filled by the scan, not by readers */
+    TL_NEED_CODE = 1 << 11,   /* what a picker gave the event's class */
 };
 
 enum { TL_MAX_ARG_COLUMNS = 64 };
+
+/* Where an argument is looked for, in a format whose events have these parts. Others ignore it. */
+typedef enum {
+    TL_IN_ARGS, /* under the name that a listing shows */
+    TL_IN_PACKET_HEADER,
+    TL_IN_PACKET_CONTEXT,
+    TL_IN_EVENT_HEADER,
+    TL_IN_COMMON_CONTEXT,
+    TL_IN_SPECIFIC_CONTEXT,
+    TL_IN_PAYLOAD,
+    TL_IN_ANY_PART, /* the last of the above that has it */
+} tl_scope;
+
+typedef struct tl_picker tl_picker;
 
 typedef struct {
     unsigned columns;
     size_t arg_count;
     const char *arg_keys[TL_MAX_ARG_COLUMNS]; /* dots lead into nested values */
+    uint8_t arg_scopes[TL_MAX_ARG_COLUMNS];
+    const tl_picker *picker; /* NULL for all events, and the same arguments of each */
 } tl_needs;
+
+/* For an analysis that follows a state through streams whose events have declared classes: it chooses the
+ * classes, and the arguments of each. No time range or intersection is applied, and each stream has marks
+ * among its events. */
+struct tl_picker {
+    /* Any thread may call it. Gives the class a code, or 0 to leave its events out, and sets keys and
+     * scopes in `own`, below the asked `arg_count`. Values for which it sets no key are undefined. */
+    uint64_t (*pick)(void *context, const tl_source *source, const char *class_name, tl_needs *own);
+    void *context;
+};
+
+/* The codes of marks. A picker's own are above them. */
+enum {
+    TL_STREAM_BEGIN = 1, /* the stream covers the time from here */
+    TL_STREAM_FIRST,     /* its first event, picked or not */
+    TL_STREAM_GAP,       /* events are missing, up to the time in its first value */
+    TL_STREAM_LAST,
+    TL_STREAM_END,
+    TL_FIRST_CODE,
+};
 
 /* name, type, and the need that brings the column (0: always) */
 #define TL_EVENT_COLUMNS(COLUMN)                                                                             \
@@ -73,7 +110,8 @@ typedef struct {
     COLUMN(position, uint64_t, TL_NEED_POSITION) /* grows through a source, and breaks ties */               \
     COLUMN(nesting, uint64_t, TL_NEED_NESTING)                                                               \
     COLUMN(args, tl_slice, TL_NEED_ARGS)                                                                     \
-    COLUMN(window, uint64_t, TL_NEED_WINDOW)
+    COLUMN(window, uint64_t, TL_NEED_WINDOW)                                                                 \
+    COLUMN(code, uint64_t, TL_NEED_CODE)
 
 typedef struct {
     uint64_t count;
@@ -94,6 +132,7 @@ typedef struct {
     size_t count, capacity;
     unsigned columns;
     size_t arg_count;
+    bool repeats_events; /* windows overlap, and an event has a row in each that holds it */
 #define TL_MEMBER(name, type, need) type *name; /* NOLINT(bugprone-macro-parentheses) */
     TL_EVENT_COLUMNS(TL_MEMBER)
 #undef TL_MEMBER
@@ -109,6 +148,8 @@ void tl_batch_clear(tl_batch *batch);
 bool tl_batch_grow(tl_batch *batch);
 /* Leaves `calls` and `values` to the caller. */
 bool tl_batch_append(tl_batch *batch, const tl_event *event);
+/* The batches have the same columns. Text stays in `from`. */
+bool tl_batch_copy_row(tl_batch *batch, const tl_batch *from, size_t row);
 /* Keeps the rows whose byte in `keep` is not 0. */
 void tl_batch_select(tl_batch *batch, const uint8_t *keep);
 

@@ -24,8 +24,10 @@ typedef struct {
     bool is_partial;     /* events were left out without being counted */
     bool is_timeless;    /* its events have no time, and are given 0 */
     const char *tracer, *tracer_version;
-    unsigned late_columns; /* TL_NEED_ bits that a fact came too late for */
-    uint64_t events;       /* before any filter */
+    const char *machine;                     /* as uname gives it, or NULL */
+    int64_t shared_first_ns, shared_last_ns; /* with a picker: what intersection would keep */
+    unsigned late_columns;                   /* TL_NEED_ bits that a fact came too late for */
+    uint64_t events;                         /* before any filter */
     uint64_t skipped_records, discarded_events, lost_packets;
     tl_notices notices;
 } tl_reading;

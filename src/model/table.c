@@ -26,16 +26,33 @@ void tl_table_free(tl_table *table) {
     free(table);
 }
 
-bool tl_table_set_window(tl_table *table, int64_t begin_ns, int64_t end_ns) {
+size_t tl_column_index(const tl_column *columns, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(columns[i].name, name))
+            return i;
+    return SIZE_MAX;
+}
+
+bool tl_table_set_window(tl_table *table, const char *period, int64_t begin_ns, int64_t end_ns) {
+    static const tl_column added[] = {{"period", TL_ROLE_LABEL, TL_SHOW_NEVER},
+                                      {"begin_ns", TL_ROLE_TIME_NS, TL_SHOW_NEVER},
+                                      {"end_ns", TL_ROLE_TIME_NS, TL_SHOW_NEVER}};
+    bool has_times = tl_column_index(table->columns.items, table->columns.count, "begin_ns") != SIZE_MAX;
     table->windowed = true;
+    table->period = period;
     table->begin_ns = begin_ns;
     table->end_ns = end_ns;
-    for (size_t i = 0; i < table->columns.count; i++)
-        if (!strcmp(table->columns.items[i].name, "begin_ns"))
-            return true;
-    table->window_columns = 2;
-    return tl_array_push(&table->columns, (tl_column){"begin_ns", TL_ROLE_TIME_NS, TL_SHOW_NEVER}) &&
-           tl_array_push(&table->columns, (tl_column){"end_ns", TL_ROLE_TIME_NS, TL_SHOW_NEVER});
+    for (size_t i = !period; i < (has_times ? 1 : TL_COUNT(added)); i++, table->window_columns++)
+        if (!tl_array_push(&table->columns, added[i]))
+            return false;
+    return true;
+}
+
+tl_value tl_table_keep(tl_table *table, tl_type type, const tl_buffer *text) {
+    table->text.failed |= text->failed;
+    tl_value value = tl_text(tl_arena_copy(&table->text, tl_buffer_slice(text)));
+    value.type = type;
+    return value;
 }
 
 tl_value *tl_table_add_row(tl_table *table) {
@@ -44,7 +61,9 @@ tl_value *tl_table_add_row(tl_table *table) {
         return NULL;
     tl_value *row = table->cells.items + table->cells.count;
     memset(row, 0, width * sizeof *row);
-    if (table->window_columns) {
+    if (table->period)
+        row[width - table->window_columns] = tl_text(tl_slice_of(table->period));
+    if (table->window_columns > 1) {
         row[width - 2] = tl_int(table->begin_ns);
         row[width - 1] = tl_int(table->end_ns);
     }
@@ -132,8 +151,9 @@ const char *tl_table_column_name(const tl_table *table, size_t column) {
 
 const char *tl_table_column_unit(const tl_table *table, size_t column) {
     static const char *const units[] = {
-        [TL_ROLE_PERCENT] = "percent", [TL_ROLE_NS] = "ns",      [TL_ROLE_US] = "us",
-        [TL_ROLE_SECONDS] = "s",       [TL_ROLE_TIME_NS] = "ns", [TL_ROLE_TIME_US] = "us"};
+        [TL_ROLE_PERCENT] = "percent", [TL_ROLE_RATE] = "bytes/s", [TL_ROLE_BYTES] = "bytes",
+        [TL_ROLE_NS] = "ns",           [TL_ROLE_US] = "us",        [TL_ROLE_SECONDS] = "s",
+        [TL_ROLE_TIME_NS] = "ns",      [TL_ROLE_TIME_US] = "us"};
     return units[table->columns.items[column].role];
 }
 

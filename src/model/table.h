@@ -10,6 +10,9 @@ typedef enum {
     TL_ROLE_LABEL, /* names and ids: shown as they are, sorted upwards */
     TL_ROLE_AMOUNT,
     TL_ROLE_PERCENT,
+    TL_ROLE_RATE, /* bytes a second */
+    /* From here on, a column's name ends in its unit. */
+    TL_ROLE_BYTES,
     TL_ROLE_NS,
     TL_ROLE_US,
     TL_ROLE_SECONDS,
@@ -30,7 +33,21 @@ typedef struct {
     const char *name;
     tl_role role;
     unsigned show;
+    /* What it is in LAMI, where its role does not say: "CLASS[.MEMBER][ UNIT]". A column with only
+     * ".MEMBER" adds to the cell of the one before. */
+    const char *cell;
+    const char *heading; /* for people and LAMI; NULL for the name */
 } tl_column;
+
+/* A kind of table. */
+typedef struct {
+    const char *name, *title;
+    const tl_column *columns;
+    size_t count;
+} tl_schema;
+
+#define TL_SCHEMA(name, title, columns)                                                                      \
+    { (name), (title), (columns), TL_COUNT(columns) }
 
 typedef enum {
     TL_LAYOUT_GRID,
@@ -49,14 +66,21 @@ struct tl_table {
     bool continues, windowed;
     bool gmt;              /* people see its times in UTC */
     size_t window_columns; /* how many of the last columns only repeat the window */
-    int64_t begin_ns, end_ns;
+    uint64_t window;
+    const char *period;       /* the window's name, if it is a period */
+    int64_t begin_ns, end_ns; /* of the window; without one, of the events if that is known */
     tl_arena text;
 };
 
 tl_table *tl_table_new(const char *name, const char *title, const tl_column *columns, size_t count);
 void tl_table_free(tl_table *table);
-/* Before any row. Adds the columns begin_ns and end_ns, unless the table has its own. */
-bool tl_table_set_window(tl_table *table, int64_t begin_ns, int64_t end_ns);
+/* Before any row. Adds the column period for a period, and begin_ns and end_ns unless the table has its own.
+ */
+bool tl_table_set_window(tl_table *table, const char *period, int64_t begin_ns, int64_t end_ns);
+/* SIZE_MAX if there is none. */
+size_t tl_column_index(const tl_column *columns, size_t count, const char *name);
+/* A copy that the table owns. The caller checks `text.failed`. */
+tl_value tl_table_keep(tl_table *table, tl_type type, const tl_buffer *text);
 /* Null cells, and the window's, valid until the next row is added. NULL without memory. */
 tl_value *tl_table_add_row(tl_table *table);
 void tl_table_clear(tl_table *table);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/buffer.h"
 #include "base/pool.h"
 
 #include <tracelode/tracelode.h>
@@ -53,3 +54,8 @@ long double tl_value_real(tl_value number);
 tl_value tl_value_as_number(tl_value value);
 /* A total order: numbers, booleans, text, JSON, null. */
 int tl_value_compare(tl_value a, tl_value b);
+/* A whole real becomes an integer: 1 and 1.0 are equal, and so must be one key. */
+tl_value tl_value_plainest(tl_value value);
+/* Numbers and booleans with every digit, text as it is, and nothing for null. */
+void tl_add_exact(tl_buffer *out, tl_value value);
+void tl_add_json_value(tl_buffer *out, tl_value value);

@@ -30,16 +30,28 @@ static void add_fixed(tl_buffer *out, uint64_t scaled, size_t decimals) {
                                fraction, tl_put_digits(fraction + 1, scaled % scales[decimals], decimals)));
 }
 
-/* Three significant digits. */
+static void add_three_digits(tl_buffer *out, double size, bool is_whole) {
+    size_t decimals = is_whole || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+    add_fixed(out, (uint64_t)(fmin(size, 1e18) * (decimals == 2 ? 100 : decimals ? 10 : 1) + 0.5), decimals);
+}
+
 static void add_duration(tl_buffer *out, double ns) {
     static const char *const units[] = {" ns", " us", " ms", " s"};
     double size = fabs(ns);
     size_t unit = 0;
     for (; size >= 999.5 && unit + 1 < TL_COUNT(units); unit++)
         size /= 1000;
-    size_t decimals = !unit || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
     tl_buffer_repeat(out, "-", ns < 0);
-    add_fixed(out, (uint64_t)(fmin(size, 1e18) * (decimals == 2 ? 100 : decimals ? 10 : 1) + 0.5), decimals);
+    add_three_digits(out, size, !unit);
+    tl_buffer_add_string(out, units[unit]);
+}
+
+static void add_size(tl_buffer *out, double bytes) {
+    static const char *const units[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
+    size_t unit = 0;
+    for (; bytes >= 1023.5 && unit + 1 < TL_COUNT(units); unit++)
+        bytes /= 1024;
+    add_three_digits(out, bytes, !unit);
     tl_buffer_add_string(out, units[unit]);
 }
 
@@ -85,6 +97,9 @@ void tl_add_human(tl_writer *writer, tl_buffer *out, tl_value value, tl_role rol
     } else if (role == TL_ROLE_PERCENT) {
         add_fixed(out, (uint64_t)roundl(fabsl(tl_value_real(value)) * 10), 1);
         tl_buffer_add_char(out, '%');
+    } else if (role == TL_ROLE_BYTES || role == TL_ROLE_RATE) {
+        add_size(out, (double)fabsl(tl_value_real(value)));
+        tl_buffer_repeat(out, "/s", role == TL_ROLE_RATE);
     } else if (role == TL_ROLE_AMOUNT) {
         add_amount(out, value);
     } else {
@@ -93,7 +108,9 @@ void tl_add_human(tl_writer *writer, tl_buffer *out, tl_value value, tl_role rol
 }
 
 tl_slice tl_human_heading(const tl_column *column) {
+    if (column->heading)
+        return tl_slice_of(column->heading);
     const char *underscore = strrchr(column->name, '_');
-    bool has_unit = column->role >= TL_ROLE_NS && underscore;
+    bool has_unit = column->role >= TL_ROLE_BYTES && underscore;
     return has_unit ? tl_slice_between(column->name, underscore) : tl_slice_of(column->name);
 }

@@ -2,18 +2,9 @@
 #include "base/text.h"
 #include "output/writer.h"
 
-static void add_value(tl_buffer *out, tl_value value) {
-    if (value.type == TL_TEXT)
-        tl_add_json_string(out, tl_value_text(value));
-    else if (value.type == TL_NULL)
-        tl_buffer_add_string(out, "null");
-    else
-        tl_add_exact(out, value);
-}
-
 static void add_text(tl_buffer *out, const char *before, const char *text) {
     tl_buffer_add_string(out, before);
-    add_value(out, text ? tl_text(tl_slice_of(text)) : tl_null());
+    tl_add_json_value(out, text ? tl_text(tl_slice_of(text)) : tl_null());
 }
 
 static void begin_table(tl_writer *writer, const tl_table *table) {
@@ -38,7 +29,7 @@ static void add_row(tl_writer *writer, const tl_table *table, const tl_value *ro
     for (size_t i = 0; i < table->columns.count; i++) {
         add_text(out, i ? ", " : "", table->columns.items[i].name);
         tl_buffer_add_string(out, ": ");
-        add_value(out, row[i]);
+        tl_add_json_value(out, row[i]);
     }
     tl_buffer_add_char(out, '}');
 }
@@ -51,7 +42,7 @@ static void finish(tl_writer *writer) {
         add_text(out, i ? ",\n  {\"kind\": " : "\n  {\"kind\": ", notice->kind);
         add_text(out, ", \"path\": ", notice->path);
         tl_buffer_add_string(out, ", \"offset\": ");
-        add_value(out, notice->offset < 0 ? tl_null() : tl_int(notice->offset));
+        tl_add_json_value(out, notice->offset < 0 ? tl_null() : tl_int(notice->offset));
         tl_buffer_add_string(out, ", \"count\": ");
         tl_add_uint(out, notice->count);
         add_text(out, ", \"message\": ", notice->message);

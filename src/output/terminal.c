@@ -146,6 +146,10 @@ static void begin_table(tl_writer *writer, const tl_table *table) {
     tl_buffer_repeat(&writer->out, "\n", writer->tables > 0);
     tl_paint(writer, TL_BOLD);
     tl_add_printable(&writer->out, tl_slice_of(table->title));
+    if (table->period) {
+        tl_buffer_add_string(&writer->out, ", period ");
+        tl_add_printable(&writer->out, tl_slice_of(table->period));
+    }
     for (int i = 0; table->windowed && i < 2; i++) {
         tl_buffer_add_string(&writer->out, i ? " to " : ", ");
         tl_add_human(writer, &writer->out, tl_int(i ? table->end_ns : table->begin_ns), TL_ROLE_TIME_NS,

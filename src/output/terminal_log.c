@@ -65,6 +65,14 @@ static void add_time(tl_writer *writer, const tl_table *table, const tl_value *r
     writer->out.length += TIME_WIDTH + TL_COLUMN_GAP;
 }
 
+/* Its strings are escaped already, and an empty one is not worth showing. */
+static void add_object(tl_buffer *out, tl_slice text) {
+    if (text.length <= 2)
+        return;
+    tl_buffer_add(out, text);
+    tl_buffer_add_char(out, ' ');
+}
+
 void tl_terminal_log_row(tl_writer *writer, const tl_table *table, const tl_value *row) {
     if (!writer->kept_cells)
         writer->kept_cells = calloc(1 << SLOT_BITS, sizeof *writer->kept_cells);
@@ -73,9 +81,8 @@ void tl_terminal_log_row(tl_writer *writer, const tl_table *table, const tl_valu
         const tl_column *column = &table->columns.items[i];
         if (column->show & TL_SHOW_NEVER || (column->show & TL_SHOW_IF_KNOWN && !row[i].type))
             continue;
-        if (row[i].type ==
-            TL_JSON) /* its strings are escaped already, and an empty one is not worth showing */
-            tl_buffer_add(&writer->out, (tl_slice){row[i].text, row[i].length > 2 ? row[i].length : 0});
+        if (row[i].type == TL_JSON)
+            add_object(&writer->out, tl_value_text(row[i]));
         else if (column->role == TL_ROLE_TIME_NS && row[i].type == TL_INT)
             add_time(writer, table, row, i);
         else

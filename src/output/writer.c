@@ -1,6 +1,5 @@
 #include "output/writer.h"
 
-#include "base/number.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -8,21 +7,10 @@
 enum { FLUSH_SIZE = 60 << 10 };
 
 static const tl_output_format *const formats[] = {&tl_terminal_output, &tl_csv_output, &tl_json_output,
-                                                  &tl_markdown_output};
+                                                  &tl_markdown_output, &tl_lami_output};
 
 const char *tl_output_format_at(size_t index) {
     return index < TL_COUNT(formats) ? formats[index]->name : NULL;
-}
-
-void tl_add_exact(tl_buffer *out, tl_value value) {
-    switch (value.type) {
-    case TL_NULL: break;
-    case TL_BOOL: tl_buffer_add_string(out, value.i ? "true" : "false"); break;
-    case TL_INT: tl_add_int(out, value.i); break;
-    case TL_UINT: tl_add_uint(out, value.u); break;
-    case TL_REAL: tl_add_real(out, value.real); break;
-    default: tl_buffer_add(out, tl_value_text(value));
-    }
 }
 
 static bool flush(tl_writer *writer, tl_error *error) {

@@ -33,7 +33,14 @@ typedef struct {
     void (*finish)(tl_writer *writer);                          /* may be NULL */
 } tl_output_format;
 
-extern const tl_output_format tl_terminal_output, tl_csv_output, tl_json_output, tl_markdown_output;
+extern const tl_output_format tl_terminal_output, tl_csv_output, tl_json_output, tl_markdown_output,
+    tl_lami_output;
 
-/* Numbers and booleans with every digit, text as it is, and nothing for null. */
-void tl_add_exact(tl_buffer *out, tl_value value);
+/* The kinds of table that a query can give. LAMI declares them before any is made. */
+typedef struct tl_schemas {
+    const tl_schema *(*at)(const struct tl_schemas *schemas, size_t index); /* NULL past the last */
+    const void *context;
+} tl_schemas;
+
+const tl_schemas *tl_result_schemas(const tl_result *result);
+void tl_add_lami_metadata(tl_buffer *out, const tl_command *command, const tl_schemas *schemas);

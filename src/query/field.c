@@ -36,14 +36,16 @@ static void add_dotted(tl_buffer *out, tl_slice text) {
     }
 }
 
-static bool bind_argument(const char *label, tl_needs *needs, tl_field *field, tl_error *error) {
-    const char *key = label + strlen("args.");
+static bool bind_argument(const char *label, const char *key, tl_scope scope, tl_needs *needs,
+                          tl_field *field, tl_error *error) {
     size_t column = 0;
-    while (column < needs->arg_count && strcmp(needs->arg_keys[column], key) != 0)
+    while (column < needs->arg_count &&
+           (needs->arg_scopes[column] != scope || strcmp(needs->arg_keys[column], key) != 0))
         column++;
     if (column == TL_MAX_ARG_COLUMNS)
         return tl_fail(error, TL_ERROR_USAGE, "a query may name at most %d arguments", TL_MAX_ARG_COLUMNS);
     needs->arg_keys[column] = key;
+    needs->arg_scopes[column] = (uint8_t)scope;
     needs->arg_count = TL_MAX(needs->arg_count, column + 1);
     *field = (tl_field){TL_FIELD_ARG, column, label};
     return true;
@@ -67,7 +69,7 @@ bool tl_field_bind(tl_slice text, tl_pool *pool, tl_needs *needs, tl_field *fiel
     if (failed)
         return tl_out_of_memory(error);
     if (tl_slice_starts(label, TL_LITERAL("args.")) && label.length > strlen("args."))
-        return bind_argument(label.data, needs, field, error);
+        return bind_argument(label.data, label.data + strlen("args."), TL_IN_ARGS, needs, field, error);
     const char *dot = strchr(label.data, '.');
     const char *hint = tl_speller_hint(&speller, "");
     if (!*hint && label.length && label.length < 60 && label.data[label.length - 1] != '.') {
@@ -78,6 +80,21 @@ bool tl_field_bind(tl_slice text, tl_pool *pool, tl_needs *needs, tl_field *fiel
         error, TL_ERROR_USAGE,
         "there is no field '%s'%s\nThe fields are: name cat kind ts dur host rank pid tid cpu file args.KEY",
         label.data, hint);
+}
+
+bool tl_field_bind_in(tl_scope scope, tl_slice key, tl_pool *pool, tl_needs *needs, tl_field *field,
+                      tl_error *error) {
+    const char *label = tl_pool_text(pool, tl_pool_intern(pool, key)).data;
+    if (tl_pool_failed(pool))
+        return tl_out_of_memory(error);
+    if (!bind_argument(label, label, scope, needs, field, error))
+        return false;
+    for (tl_field_id id = TL_FIELD_CAT; scope == TL_IN_ANY_PART && id < TL_FIELD_ARG; id++)
+        if (tl_slice_is(key, fields[id].name)) {
+            needs->columns |= fields[id].need;
+            field->fallback = id;
+        }
+    return true;
 }
 
 const tl_string_id *tl_field_strings(tl_field field, const tl_batch *batch) {
@@ -104,7 +121,10 @@ const int64_t *tl_field_integers(tl_field field, const tl_batch *batch) {
 
 tl_value tl_field_value(tl_field field, const tl_batch *batch, size_t row) {
     switch (field.id) {
-    case TL_FIELD_ARG: return tl_batch_values(batch, row)[field.arg];
+    case TL_FIELD_ARG: {
+        tl_value value = tl_batch_values(batch, row)[field.arg];
+        return value.type || !field.fallback ? value : tl_field_value((tl_field){field.fallback}, batch, row);
+    }
     case TL_FIELD_KIND: return tl_text(tl_slice_of(tl_kind_names[batch->kind[row]]));
     case TL_FIELD_PID:
     case TL_FIELD_TID: return tl_track_value(batch->pool, tl_field_integers(field, batch)[row]);

@@ -20,12 +20,16 @@ typedef enum {
 
 typedef struct {
     tl_field_id id;
-    size_t arg;        /* its column among the asked arguments */
-    const char *label; /* lasts as long as the pool */
+    size_t arg;           /* its column among the asked arguments */
+    const char *label;    /* lasts as long as the pool */
+    tl_field_id fallback; /* where an argument is null; TL_FIELD_NAME for none */
 } tl_field;
 
 /* Adds what the field needs to `needs`. Takes args.KEY, args["KEY"] and args.KEY[0]. */
 bool tl_field_bind(tl_slice text, tl_pool *pool, tl_needs *needs, tl_field *field, tl_error *error);
+/* An argument by its bare key. In TL_IN_ANY_PART, a field of that name stands in where it is missing. */
+bool tl_field_bind_in(tl_scope scope, tl_slice key, tl_pool *pool, tl_needs *needs, tl_field *field,
+                      tl_error *error);
 tl_value tl_field_value(tl_field field, const tl_batch *batch, size_t row);
 /* The field's column, if it has that type; else NULL. */
 const tl_string_id *tl_field_strings(tl_field field, const tl_batch *batch);

@@ -46,6 +46,26 @@ bool tl_values_relate(tl_value left, tl_relation relation, tl_value right) {
     return holds(relation, tl_value_compare(left, right));
 }
 
+static bool node_holds(const tl_filter_node *node, tl_value left, tl_value right) {
+    bool are_alike =
+        tl_value_is_number(left) ? tl_value_is_number(right) : left.type && left.type == right.type;
+    return node->is_strict && !are_alike ? node->relation == TL_UNEQUAL
+                                         : tl_values_relate(left, node->relation, right);
+}
+
+bool tl_filter_holds(const tl_filter *filter, size_t link, const tl_value *const *subjects) {
+    const tl_filter_node *node = &filter->nodes.items[link - 1];
+    const tl_operand *left = &node->left;
+    const tl_operand *right = &node->right;
+    if (node->type == TL_COMPARE)
+        return node_holds(node, left->is_field ? subjects[left->subject][left->slot] : left->constant,
+                          right->is_field ? subjects[right->subject][right->slot] : right->constant);
+    for (link = node->first_child; link; link = filter->nodes.items[link - 1].next_sibling)
+        if (tl_filter_holds(filter, link, subjects) != (node->type == TL_ALL))
+            return node->type == TL_ANY;
+    return node->type != TL_ANY;
+}
+
 static tl_value operand_value(const tl_operand *operand, const tl_batch *batch, size_t row) {
     return operand->is_field ? tl_field_value(operand->field, batch, row) : operand->constant;
 }
@@ -64,8 +84,7 @@ static void compare_strings(const block *b, const tl_filter_node *node, const tl
     for (size_t i = 0; i < b->count; i++) {
         size_t slot = ids[i] % TL_COUNT(judged);
         if (judged[slot] != ids[i])
-            verdicts[slot] =
-                tl_values_relate(tl_pooled(b->batch->pool, ids[i]), node->relation, node->right.constant);
+            verdicts[slot] = node_holds(node, tl_pooled(b->batch->pool, ids[i]), node->right.constant);
         judged[slot] = ids[i];
         out[i] = verdicts[slot];
     }
@@ -85,8 +104,8 @@ static void compare(const block *b, const tl_filter_node *node, uint8_t *out) {
         if (integers && integers[row] > TL_LAST_LABEL)
             out[i] = holds(node->relation, TL_ORDER(integers[row], node->right.constant.i));
         else
-            out[i] = tl_values_relate(operand_value(&node->left, b->batch, row), node->relation,
-                                      operand_value(&node->right, b->batch, row));
+            out[i] = node_holds(node, operand_value(&node->left, b->batch, row),
+                                operand_value(&node->right, b->batch, row));
     }
 }
 

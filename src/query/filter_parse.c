@@ -10,7 +10,8 @@ enum { MAX_DEPTH = 100, SHOWN_AROUND = 60 };
 /* Parsing functions return a link, or 0 or false after an error at `at`. */
 typedef struct {
     tl_filter *filter;
-    const char *text, *at;
+    const char *at;
+    const tl_dialect *dialect;
     tl_pool *pool;
     tl_needs *needs;
     tl_error *error;
@@ -115,8 +116,14 @@ static bool parse_operand(parser *p, tl_operand *operand, tl_measure *measure) {
     }
     if (*p->at == '"' || *p->at == '\'')
         return parse_string(p, operand);
+    p->at += *p->at == '+' && tl_is_digit(p->at[1]);
     if (tl_is_digit(p->at[*p->at == '-']))
         return parse_number(p, operand, measure);
+    if (p->dialect) {
+        operand->is_field = *p->at == '$';
+        return operand->is_field ? p->dialect->read_field(p->dialect->context, &p->at, operand, p->error)
+                                 : expected(p, "a field such as $evt.$name, a number or a string in quotes");
+    }
     if (!is_name_byte(*p->at))
         return expected(p, "a field, a number or a string in quotes");
     const char *end = end_of_field(p->at);
@@ -161,11 +168,13 @@ static size_t parse_right_side(parser *p, tl_operand left, tl_relation relation)
     skip_space(p);
     const char *start = p->at;
     if (!parse_operand(p, &node.right, &measure)) {
-        if (node.right.is_field && !memchr(start, '.', (size_t)(end_of_field(start) - start)))
+        if (!p->dialect && node.right.is_field && !memchr(start, '.', (size_t)(end_of_field(start) - start)))
             tl_error_set(p->error, TL_ERROR_USAGE, "this is no field; text needs quotes: \"%.*s\"",
                          (int)(end_of_field(start) - start), start);
         return 0;
     }
+    node.is_strict = p->dialect && (left.is_field || left.constant.type) &&
+                     (node.right.is_field || node.right.constant.type);
     if (check_comparison(p, &node, measure))
         return add_node(p, node);
     p->at = start;
@@ -240,28 +249,38 @@ static size_t parse_list(parser *p, tl_node_type type) {
     return first == last ? first : add_node(p, (tl_filter_node){.type = type, .first_child = first});
 }
 
-/* Puts the text and a caret after the first line of the message. */
-static void show_place(const parser *p) {
-    const char *from = p->at - p->text > SHOWN_AROUND ? p->at - SHOWN_AROUND : p->text;
+/* They go after the first line of the message. */
+void tl_show_place(const char *option, const char *text, const char *at, tl_error *error) {
+    if (error->status != TL_ERROR_USAGE)
+        return;
+    const char *from = at - text > SHOWN_AROUND ? at - SHOWN_AROUND : text;
     tl_buffer shown = {0};
-    tl_add_printable(&shown, tl_slice_between(from, p->at));
+    tl_add_printable(&shown, tl_slice_between(from, at));
     int column = (int)tl_text_width(tl_buffer_slice(&shown));
-    tl_add_printable(&shown, (tl_slice){p->at, strnlen(p->at, SHOWN_AROUND)});
-    const char *message = p->error->message;
+    tl_add_printable(&shown, (tl_slice){at, strnlen(at, SHOWN_AROUND)});
+    const char *message = error->message;
     int line = (int)strcspn(message, "\n");
-    tl_error_set(p->error, TL_ERROR_USAGE, "--where: %.*s\n  %s\n  %*s^%s", line, message,
+    tl_error_set(error, TL_ERROR_USAGE, "--%s: %.*s\n  %s\n  %*s^%s", option, line, message,
                  tl_buffer_string(&shown), column, "", message + line);
     tl_buffer_free(&shown);
 }
 
 bool tl_filter_parse(tl_filter *filter, const char *text, tl_pool *pool, tl_needs *needs, tl_error *error) {
-    parser p = {filter, text, text, pool, needs, error, 0};
+    parser p = {filter, text, NULL, pool, needs, error, 0};
     filter->root = parse_list(&p, TL_ANY);
     if (filter->root && *p.at)
         filter->root = expected(&p, "&&, || or the end");
-    if (!filter->root && error->status == TL_ERROR_USAGE)
-        show_place(&p);
+    if (!filter->root)
+        tl_show_place("where", text, p.at, error);
     return filter->root;
+}
+
+size_t tl_filter_parse_part(tl_filter *filter, const char **at, const tl_dialect *dialect, tl_pool *pool,
+                            tl_error *error) {
+    parser p = {filter, *at, dialect, pool, NULL, error, 0};
+    size_t link = parse_list(&p, TL_ANY);
+    *at = p.at;
+    return link;
 }
 
 void tl_filter_free(tl_filter *filter) {

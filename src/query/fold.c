@@ -11,19 +11,30 @@ typedef struct {
     const tl_fold *fold; /* NULL to take the tally alone */
     void *state;
     tl_buffer keep;
+    tl_batch copies;
     tl_event_tally tally;
 } lane;
+
+static bool add_selected(void *self, tl_batch *batch, tl_error *error) {
+    const lane *l = self;
+    return l->fold->add(l->state, batch, error);
+}
 
 static bool take_batch(void *self, tl_batch *batch, tl_error *error) {
     lane *l = self;
     if (!l->fold) {
-        tl_tally_add(&l->tally, batch);
+        if (!batch->code)
+            tl_tally_add(&l->tally, batch);
         return true;
     }
     if (l->fold->leaves_streams && tl_streams_of(batch->source))
         return true;
-    return tl_select(l->run, batch, &l->tally, &l->keep, error) &&
-           (!batch->count || l->fold->add(l->state, batch, error));
+    const tl_filter *filter = l->fold->filter ? l->fold->filter : &l->run->filter;
+    if (!tl_select(l->run, filter, batch, &l->tally, &l->keep, error))
+        return false;
+    if (l->run->has_periods)
+        return tl_spread(l->run, batch, &l->copies, &(tl_sink){add_selected, l}, error);
+    return !batch->count || add_selected(l, batch, error);
 }
 
 static bool scan_lanes(tl_run *run, const tl_read_plan *plan, lane *lanes, tl_error *error) {
@@ -59,6 +70,7 @@ static bool pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, voi
     for (size_t i = run->jobs; i-- > 0;) {
         tl_tally_merge(&run->tally, &lanes[i].tally);
         tl_buffer_free(&lanes[i].keep);
+        tl_batch_free(&lanes[i].copies);
         if (!fold || !lanes[i].state)
             continue;
         ok = ok && (!i || fold->merge(lanes[0].state, lanes[i].state, error));
@@ -98,10 +110,11 @@ bool tl_fold_prepare_repeats(tl_run *run, tl_error *error) {
     return find_sources(run, true, error);
 }
 
-/* Files are not sorted, so the trace's start costs a pass. Streams are, and need only their ends read. */
-static bool resolve_range(tl_run *run, tl_error *error) {
+/* Files are not sorted, so the trace's start costs a pass. Streams are, and need only their ends read.
+ * LAMI gives a table's time range before its rows. */
+static bool resolve_range(tl_run *run, bool leaves_streams, tl_error *error) {
     bool needs_start = run->begin.form > TL_MOMENT_ABSOLUTE || run->end.form > TL_MOMENT_ABSOLUTE ||
-                       (run->window_ns && !run->begin.form);
+                       (run->window_ns && !run->begin.form) || (run->settings->for_lami && leaves_streams);
     run->first_ns = INT64_MIN;
     run->last_ns = INT64_MAX;
     tl_read_plan plan = tl_run_plan(run, &(tl_needs){.columns = TL_NEED_CLOCK}, TL_READ_ENDS);
@@ -117,6 +130,10 @@ static bool resolve_range(tl_run *run, tl_error *error) {
         run->last_ns = tl_moment_resolve(run->end, run->gmt, extent.first_ns, extent.last_ns);
     if (run->begin.form && run->first_ns > run->last_ns)
         return tl_fail(error, TL_ERROR_USAGE, "the time range ends before it begins");
+    if (extent.seen) {
+        run->covered_first_ns = TL_MAX(extent.first_ns, run->first_ns);
+        run->covered_last_ns = TL_MIN(extent.last_ns, run->last_ns);
+    }
     return true;
 }
 
@@ -124,7 +141,7 @@ void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error) {
     tl_needs needs = tl_selection_needs(run, &fold->needs);
     if (!find_sources(run, needs.columns & (TL_NEED_CLOCK | TL_NEED_RANK | TL_NEED_HOST | TL_NEED_FILE),
                       error) ||
-        !resolve_range(run, error))
+        !resolve_range(run, fold->leaves_streams, error))
         return NULL;
     /* A strict run must meet any damage before it gives its first row. */
     tl_read_plan plan =
@@ -135,4 +152,12 @@ void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error) {
     if (!fold->leaves_streams)
         tl_explain_selection(run, &needs, fold->checked_args);
     return state;
+}
+
+bool tl_fold_nothing(tl_run *run, const tl_needs *needs, tl_error *error) {
+    if (!find_sources(run, true, error) || !resolve_range(run, false, error))
+        return false;
+    tl_read_plan plan = tl_run_plan(run, needs, run->strict ? TL_READ_ALL : TL_READ_NONE);
+    void *nothing;
+    return pass(run, &plan, NULL, &nothing, error);
 }

@@ -16,6 +16,7 @@ typedef struct {
     /* Sources with streams are only opened, for a timeline to follow. Explaining the selection is then
      * left to the caller. */
     bool leaves_streams;
+    const tl_filter *filter; /* NULL for the run's */
 } tl_fold;
 
 /* Folds the events that the common options select, and returns the merged state; NULL on failure.
@@ -23,3 +24,5 @@ typedef struct {
 void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error);
 /* For an analysis that folds more than once: keeps pipes readable. */
 bool tl_fold_prepare_repeats(tl_run *run, tl_error *error);
+/* Only opens the sources, and reads those that have no streams. It fails as a fold would. */
+bool tl_fold_nothing(tl_run *run, const tl_needs *needs, tl_error *error);

@@ -1,7 +1,5 @@
 #include "query/grouping.h"
 
-#include <math.h>
-
 /* A key has a word for each field, two for an argument (type and content), and the window last. */
 
 static bool add_field(const tl_run *run, tl_slice text, tl_needs *needs, tl_grouping *grouping,
@@ -19,33 +17,13 @@ static bool add_field(const tl_run *run, tl_slice text, tl_needs *needs, tl_grou
     return true;
 }
 
-static const char *end_of_item(const char *at) {
-    bool in_brackets = false;
-    for (; *at && (in_brackets || *at != ','); at++)
-        in_brackets = *at == '[' || (in_brackets && *at != ']');
-    return at;
-}
-
 bool tl_grouping_parse(const tl_run *run, tl_needs *needs, tl_grouping *grouping, tl_error *error) {
-    *grouping = (tl_grouping){.windowed = run->window_ns, .words = run->window_ns != 0};
-    size_t next = 0;
-    for (const char *at; (at = tl_setting_next(run->settings, "by", &next));)
-        do {
-            const char *start = at + strspn(at, " ");
-            at = end_of_item(start);
-            tl_slice item = tl_slice_between(start, at);
-            while (item.length && item.data[item.length - 1] == ' ')
-                item.length--;
-            if (!add_field(run, item, needs, grouping, error))
-                return false;
-        } while (*at++);
+    *grouping = (tl_grouping){.windowed = tl_run_has_windows(run), .words = tl_run_has_windows(run)};
+    tl_item_walk walk = {0};
+    for (tl_slice item; tl_setting_item(run->settings, "by", &walk, &item);)
+        if (!add_field(run, item, needs, grouping, error))
+            return false;
     return grouping->count || add_field(run, TL_LITERAL("name"), needs, grouping, error);
-}
-
-/* 1 and 1.0 are equal to a filter and to a sort, so they are one group. */
-static tl_value one_spelling(tl_value value) {
-    bool fits = value.type == TL_REAL && value.real >= -0x1p63 && value.real < 0x1p64;
-    return fits && value.real == trunc(value.real) ? tl_wide((tl_i128)value.real) : value;
 }
 
 void tl_grouping_key(const tl_grouping *grouping, const tl_batch *batch, size_t row, tl_string_cache *strings,
@@ -56,7 +34,7 @@ void tl_grouping_key(const tl_grouping *grouping, const tl_batch *batch, size_t 
         if (ids) {
             *key++ = ids[row];
         } else if (field.id == TL_FIELD_ARG) {
-            tl_value value = one_spelling(tl_batch_values(batch, row)[field.arg]);
+            tl_value value = tl_value_plainest(tl_batch_values(batch, row)[field.arg]);
             *key++ = value.type;
             *key++ = tl_value_has_text(value) ? tl_intern(strings, tl_value_text(value))
                      : value.type             ? value.u

@@ -43,7 +43,9 @@ static bool add_batch(void *sorter, const tl_batch *batch, tl_error *error) {
     for (size_t row = 0; row < batch->count; row++) {
         if (batch->dur[row] == TL_NONE || batch->nesting[row] == TL_NESTS_NOWHERE)
             continue;
-        tl_sort_key key = {track_of(batch, row), (uint64_t)batch->ts[row] - (uint64_t)INT64_MIN};
+        uint64_t track = track_of(batch, row);
+        tl_sort_key key = {batch->repeats_events ? tl_hash_mix(track, batch->window[row]) : track,
+                           (uint64_t)batch->ts[row] - (uint64_t)INT64_MIN};
         span *s = tl_sorter_add(sorter, key, sizeof *s, error);
         if (!s)
             return false;

@@ -1,6 +1,7 @@
 #include "query/run.h"
 
 #include "base/system.h"
+#include "query/window.h"
 
 #include <stdlib.h>
 
@@ -63,33 +64,46 @@ static size_t chunk_size(void) {
 }
 
 /* The later of the two switches holds. */
-static bool wants_intersection(const tl_settings *settings) {
-    bool intersect = false;
+static bool wants_intersection(const tl_settings *settings, bool intersect) {
     for (size_t i = 0; i < settings->options.count; i++)
         if (strstr(settings->options.items[i].name, "intersect"))
             intersect = !strcmp(settings->options.items[i].name, "intersect");
     return intersect;
 }
 
-bool tl_run_start(tl_run *run, const tl_settings *settings, tl_error *error) {
+/* The default limit is for people, and spares logs. LAMI's own word for no limit is taken too. */
+static bool read_limit(tl_run *run, size_t screen_rows, tl_error *error) {
+    const char *text = tl_setting_text(run->settings, "limit");
+    if (text && strcmp(text, "unlimited") != 0 &&
+        !tl_setting_count(run->settings, "limit", SIZE_MAX, &run->log_limit, error))
+        return false;
+    run->limit = run->top_limit = text || !run->settings->for_people ? run->log_limit : screen_rows;
+    return true;
+}
+
+bool tl_run_start(tl_run *run, const tl_settings *settings, tl_defaults defaults, tl_error *error) {
     *run = (tl_run){.settings = settings,
                     .pool = tl_pool_new(),
                     .chunk_size = chunk_size(),
                     .sort = tl_setting_text(settings, "sort"),
                     .strict = tl_setting_text(settings, "strict"),
-                    .intersect = wants_intersection(settings),
+                    .intersect = wants_intersection(settings, defaults.intersect),
+                    .covered_first_ns = INT64_MAX,
+                    .covered_last_ns = INT64_MIN,
                     .gmt = tl_setting_text(settings, "gmt")};
     int64_t memory = 1 << 30;
     if (!run->pool)
         return tl_out_of_memory(error);
     if (!tl_setting_count(settings, "jobs", MOST_JOBS, &run->jobs, error) ||
-        !tl_setting_count(settings, "limit", SIZE_MAX, &run->limit, error) ||
+        !read_limit(run, defaults.screen_rows, error) ||
         !tl_setting_quantity(settings, "memory", TL_MEASURE_SIZE, &memory, error) ||
         !tl_setting_quantity(settings, "refresh", TL_MEASURE_TIME, &run->window_ns, error) ||
         !read_range(run, error) || !read_filters(run, error))
         return false;
     if (memory < LEAST_MEMORY)
         return tl_fail(error, TL_ERROR_USAGE, "--memory must be at least 1MiB");
+    if (run->window_ns && tl_setting_text(settings, "period"))
+        return tl_fail(error, TL_ERROR_USAGE, "give --refresh or --period, not both");
     if (!settings->paths.count)
         return tl_fail(error, TL_ERROR_USAGE,
                        "give a trace: a file, a folder, an archive, or - for standard input");
@@ -103,6 +117,7 @@ bool tl_run_start(tl_run *run, const tl_settings *settings, tl_error *error) {
 
 void tl_run_free(tl_run *run) {
     tl_notices_free(&run->notices);
+    free(run->periods.items);
     tl_filter_free(&run->filter);
     tl_sources_free(&run->sources);
     tl_pool_free(run->pool);
@@ -125,15 +140,25 @@ bool tl_run_ordering(const tl_run *run, const tl_column *columns, size_t count, 
     return tl_ordering_parse(run->sort ? run->sort : fallback, columns, count, ordering, error);
 }
 
-tl_table *tl_run_table(const tl_run *run, const char *name, const char *title, const tl_column *columns,
-                       size_t count, uint64_t window) {
-    tl_table *table = tl_table_new(name, title, columns, count);
+static void set_extent(const tl_run *run, tl_table *table) {
+    bool is_covered = run->covered_first_ns <= run->covered_last_ns;
+    int64_t first_ns = is_covered ? run->covered_first_ns : TL_MAX(run->tally.first_ns, run->first_ns);
+    int64_t last_ns = is_covered ? run->covered_last_ns : TL_MIN(run->tally.last_ns, run->last_ns);
+    table->begin_ns = first_ns <= last_ns ? first_ns : 0;
+    table->end_ns = first_ns <= last_ns ? last_ns : 0;
+}
+
+tl_table *tl_run_table(const tl_run *run, const tl_schema *schema, uint64_t window) {
+    tl_table *table = tl_table_new(schema->name, schema->title, schema->columns, schema->count);
     if (!table)
         return NULL;
     table->gmt = run->gmt;
-    tl_i128 begin = run->first_ns + (tl_i128)window * run->window_ns;
-    if (!run->window_ns ||
-        tl_table_set_window(table, (int64_t)begin, (int64_t)TL_MIN(begin + run->window_ns, INT64_MAX)))
+    table->window = window;
+    set_extent(run, table);
+    if (!run->window_ns && window >= run->periods.count)
+        return table;
+    tl_period_window bounds = tl_window_bounds(run, window);
+    if (tl_table_set_window(table, bounds.name, bounds.begin_ns, bounds.end_ns))
         return table;
     tl_table_free(table);
     return NULL;

@@ -14,6 +14,13 @@ typedef struct {
     uint64_t present_args; /* a bit for each */
 } tl_event_tally;
 
+/* A window that "period" made. */
+typedef struct {
+    int64_t begin_ns, end_ns; /* the end is exclusive */
+    int64_t reach_ns;         /* the latest end below it in the search tree */
+    const char *name;
+} tl_period_window;
+
 typedef struct {
     const tl_settings *settings; /* only until the analysis returns */
     tl_pool *pool;
@@ -21,29 +28,42 @@ typedef struct {
     bool has_sources;
 
     size_t jobs, chunk_size, memory;
-    size_t limit;     /* 0 for none */
-    const char *sort; /* NULL for each table's own order */
+    size_t limit;                /* 0 for none */
+    size_t top_limit, log_limit; /* for lists of operations: the longest first, and in time order */
+    const char *sort;            /* NULL for each table's own order */
     bool strict, gmt, intersect;
     tl_filter filter;
     tl_needs needs; /* of the filter: an analysis adds to a copy */
     tl_moment begin, end;
     int64_t first_ns, last_ns; /* those, resolved; inclusive */
-    int64_t window_ns;         /* 0 without windows, which start at first_ns */
+    int64_t window_ns;         /* 0 without fixed windows, which start at first_ns */
+    bool has_periods;          /* the windows are these instead, in the order of their begins */
+    TL_ARRAY(tl_period_window) periods;
+    int64_t covered_first_ns, covered_last_ns; /* what the answer is about, where an analysis has set it */
 
     _Atomic uint64_t bytes_read; /* these two are of the last pass */
     tl_event_tally tally;
     tl_notices notices; /* about the answer; the sources hold their own */
 } tl_run;
 
-bool tl_run_start(tl_run *run, const tl_settings *settings, tl_error *error);
+/* What holds for a command unless an option says otherwise. */
+typedef struct {
+    size_t screen_rows;
+    bool intersect;
+} tl_defaults;
+
+bool tl_run_start(tl_run *run, const tl_settings *settings, tl_defaults defaults, tl_error *error);
 void tl_run_free(tl_run *run);
 tl_read_plan tl_run_plan(tl_run *run, const tl_needs *needs, tl_read_depth depth);
 /* The "sort" option, or else `fallback`. */
 bool tl_run_ordering(const tl_run *run, const tl_column *columns, size_t count, const char *fallback,
                      tl_ordering *ordering, tl_error *error);
 /* An empty table for one window, which is ignored if the run has none. NULL without memory. */
-tl_table *tl_run_table(const tl_run *run, const char *name, const char *title, const tl_column *columns,
-                       size_t count, uint64_t window);
+tl_table *tl_run_table(const tl_run *run, const tl_schema *schema, uint64_t window);
+
+static inline bool tl_run_has_windows(const tl_run *run) {
+    return run->window_ns || run->has_periods;
+}
 
 /* One worker's share of "memory". The rest is for reading, and for merging what was spilled. */
 static inline size_t tl_run_sort_memory(const tl_run *run) {

@@ -1,6 +1,9 @@
 #include "query/selection.h"
 
 #include "query/outcome.h"
+#include "query/window.h"
+
+enum { COPIED_ROWS = 2048 };
 
 static bool has_range(const tl_run *run) {
     return run->begin.form || run->end.form;
@@ -8,7 +11,10 @@ static bool has_range(const tl_run *run) {
 
 tl_needs tl_selection_needs(const tl_run *run, const tl_needs *analysis) {
     tl_needs needs = *analysis;
-    needs.columns |= run->window_ns ? TL_NEED_CLOCK | TL_NEED_WINDOW : has_range(run) ? TL_NEED_CLOCK : 0;
+    if (has_range(run) || (run->settings && run->settings->for_lami))
+        needs.columns |= TL_NEED_CLOCK;
+    if (tl_run_has_windows(run) && !needs.picker)
+        needs.columns |= TL_NEED_CLOCK | TL_NEED_WINDOW;
     return needs;
 }
 
@@ -39,21 +45,59 @@ void tl_tally_merge(tl_event_tally *into, const tl_event_tally *from) {
     into->present_args |= from->present_args;
 }
 
-bool tl_select(const tl_run *run, tl_batch *batch, tl_event_tally *tally, tl_buffer *keep, tl_error *error) {
+bool tl_select(const tl_run *run, const tl_filter *filter, tl_batch *batch, tl_event_tally *tally,
+               tl_buffer *keep, tl_error *error) {
     tl_tally_add(tally, batch);
-    if (run->filter.root || has_range(run)) {
+    if (filter->root || has_range(run)) {
         uint8_t *flags = (uint8_t *)tl_buffer_room(keep, batch->count);
         if (!flags)
             return tl_out_of_memory(error);
-        tl_filter_apply(&run->filter, batch, flags);
+        tl_filter_apply(filter, batch, flags);
         for (size_t row = 0; has_range(run) && row < batch->count; row++)
             flags[row] &= batch->ts[row] >= run->first_ns && batch->ts[row] <= run->last_ns;
         tl_batch_select(batch, flags);
     }
     for (size_t row = 0; run->window_ns && row < batch->count; row++)
-        batch->window[row] = ((uint64_t)batch->ts[row] - (uint64_t)run->first_ns) / (uint64_t)run->window_ns;
+        batch->window[row] = tl_fixed_window(run, batch->ts[row]);
     tally->kept += batch->count;
     return true;
+}
+
+typedef struct {
+    const tl_batch *batch;
+    size_t row;
+    tl_batch *copies;
+    const tl_sink *sink;
+    tl_error *error;
+} spreading;
+
+static bool pass_copies_on(const spreading *s) {
+    bool ok = !s->copies->count || s->sink->take(s->sink->context, s->copies, s->error);
+    s->copies->count = 0;
+    return ok;
+}
+
+static bool copy_row(void *self, uint64_t window) {
+    const spreading *s = self;
+    if (!tl_batch_copy_row(s->copies, s->batch, s->row))
+        return tl_out_of_memory(s->error);
+    s->copies->window[s->copies->count - 1] = window;
+    return s->copies->count < COPIED_ROWS || pass_copies_on(s);
+}
+
+bool tl_spread(const tl_run *run, const tl_batch *batch, tl_batch *copies, const tl_sink *sink,
+               tl_error *error) {
+    if (copies->columns != batch->columns) {
+        tl_batch_free(copies);
+        *copies = tl_batch_make(batch->pool, batch->columns, batch->arg_count);
+    }
+    copies->source = batch->source;
+    copies->repeats_events = true;
+    spreading s = {batch, 0, copies, sink, error};
+    for (; s.row < batch->count; s.row++)
+        if (!tl_visit_windows(run, batch->ts[s.row], batch->ts[s.row], copy_row, &s))
+            return false;
+    return pass_copies_on(&s);
 }
 
 void tl_explain_selection(tl_run *run, const tl_needs *needs, size_t checked_args) {

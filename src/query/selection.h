@@ -5,8 +5,13 @@
 
 /* What the selection needs, beside what an analysis does. */
 tl_needs tl_selection_needs(const tl_run *run, const tl_needs *analysis);
-/* `keep` is working space. */
-bool tl_select(const tl_run *run, tl_batch *batch, tl_event_tally *tally, tl_buffer *keep, tl_error *error);
+/* `keep` is working space. The windows of periods are left to tl_spread. */
+bool tl_select(const tl_run *run, const tl_filter *filter, tl_batch *batch, tl_event_tally *tally,
+               tl_buffer *keep, tl_error *error);
+
+/* Gives the sink a row for each period that holds each event, in batches made in `copies`. */
+bool tl_spread(const tl_run *run, const tl_batch *batch, tl_batch *copies, const tl_sink *sink,
+               tl_error *error);
 
 tl_event_tally tl_tally_empty(void);
 void tl_tally_add(tl_event_tally *tally, const tl_batch *batch);

@@ -17,6 +17,22 @@ const char *tl_setting_text(const tl_settings *settings, const char *name) {
     return last;
 }
 
+/* A comma in brackets belongs to its item. */
+bool tl_setting_item(const tl_settings *settings, const char *name, tl_item_walk *walk, tl_slice *item) {
+    const char *at = walk->rest ? walk->rest : tl_setting_next(settings, name, &walk->next);
+    if (!at)
+        return false;
+    const char *start = at + strspn(at, " ");
+    bool in_brackets = false;
+    for (at = start; *at && (in_brackets || *at != ','); at++)
+        in_brackets = *at == '[' || (in_brackets && *at != ']');
+    walk->rest = *at ? at + 1 : NULL;
+    while (at > start && at[-1] == ' ')
+        at--;
+    *item = tl_slice_between(start, at);
+    return true;
+}
+
 bool tl_setting_count(const tl_settings *settings, const char *name, size_t largest, size_t *out,
                       tl_error *error) {
     const char *text = tl_setting_text(settings, name);
@@ -31,12 +47,24 @@ bool tl_setting_count(const tl_settings *settings, const char *name, size_t larg
     return true;
 }
 
+static bool refuse_quantity(const char *name, tl_measure measure, const char *text, tl_error *error) {
+    static const char *const examples[] = {[TL_MEASURE_NONE] = "a number",
+                                           [TL_MEASURE_TIME] = "a duration such as 10s or 500ms",
+                                           [TL_MEASURE_SIZE] = "a size such as 512MiB or 2GB"};
+    return tl_fail(error, TL_ERROR_USAGE, "--%s takes %s, not '%s'", name, examples[measure], text);
+}
+
+bool tl_setting_bound(const tl_settings *settings, const char *name, tl_measure measure, uint64_t bare_factor,
+                      int64_t *out, tl_error *error) {
+    const char *text = tl_setting_text(settings, name);
+    return !text || (tl_parse_quantity(tl_slice_of(text), measure, bare_factor, out) && *out >= 0) ||
+           refuse_quantity(name, measure, text, error);
+}
+
 bool tl_setting_quantity(const tl_settings *settings, const char *name, tl_measure measure, int64_t *out,
                          tl_error *error) {
     const char *text = tl_setting_text(settings, name);
-    bool is_time = measure == TL_MEASURE_TIME;
-    if (!text || (tl_parse_quantity(tl_slice_of(text), measure, is_time ? 1000000000 : 1, out) && *out > 0))
-        return true;
-    return tl_fail(error, TL_ERROR_USAGE, "--%s takes %s, not '%s'", name,
-                   is_time ? "a duration such as 10s or 500ms" : "a size such as 512MiB or 2GB", text);
+    return tl_setting_bound(settings, name, measure, measure == TL_MEASURE_TIME ? 1000000000 : 1, out,
+                            error) &&
+           (!text || *out || refuse_quantity(name, measure, text, error));
 }

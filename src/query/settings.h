@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     TL_ARRAY(char *) paths;
     TL_ARRAY(tl_setting) options;
+    bool for_people, for_lami; /* the output format, where the answer depends on it */
     tl_progress_fn progress;
     void *progress_context;
 } tl_settings;
@@ -20,9 +21,19 @@ typedef struct {
 const char *tl_setting_text(const tl_settings *settings, const char *name);
 /* Each value in turn: start with `*next` at 0. */
 const char *tl_setting_next(const tl_settings *settings, const char *name, size_t *next);
+/* Each item of each value in turn, where a value is a list with commas. Start with a zeroed walk. */
+typedef struct {
+    size_t next;
+    const char *rest;
+} tl_item_walk;
+
+bool tl_setting_item(const tl_settings *settings, const char *name, tl_item_walk *walk, tl_slice *item);
 /* These leave `*out` as it is when the option was not given. */
 bool tl_setting_count(const tl_settings *settings, const char *name, size_t largest, size_t *out,
                       tl_error *error);
 /* Positive, in ns or bytes. A bare time is in seconds. */
 bool tl_setting_quantity(const tl_settings *settings, const char *name, tl_measure measure, int64_t *out,
                          tl_error *error);
+/* The same, but 0 is allowed, and a bare number counts `bare_factor` each. */
+bool tl_setting_bound(const tl_settings *settings, const char *name, tl_measure measure, uint64_t bare_factor,
+                      int64_t *out, tl_error *error);

@@ -2,18 +2,7 @@
 
 #include <stdlib.h>
 
-enum { TOTAL, MEAN, DEVIATION, MIN, P50, P90, P99, MAX };
-
-const tl_column tl_duration_columns[] = {
-    {"total_ns", TL_ROLE_NS, TL_SHOW_BAR},
-    {"mean_ns", TL_ROLE_NS, 0},
-    {"stddev_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},
-    {"min_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},
-    {"p50_ns", TL_ROLE_NS, 0},
-    {"p90_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},
-    {"p99_ns", TL_ROLE_NS, 0},
-    {"max_ns", TL_ROLE_NS, 0},
-};
+const tl_column tl_duration_columns[] = {TL_DURATION_COLUMNS};
 
 const tl_column tl_amount_columns[] = {
     {"total", TL_ROLE_AMOUNT, TL_SHOW_BAR},
@@ -135,10 +124,10 @@ void tl_summary_free(tl_summary *summary) {
 static tl_value percentile(tl_summary *summary, uint64_t count, unsigned percent, const tl_value *cells) {
     uint64_t rank = (uint64_t)(((tl_u128)count * percent + 99) / 100);
     tl_value value = tl_real(tl_sketch_at_rank(&summary->sketch, rank));
-    if (rank == 1 || tl_value_compare(value, cells[MIN]) <= 0)
-        return cells[MIN];
-    if (rank == count || tl_value_compare(value, cells[MAX]) >= 0)
-        return cells[MAX];
+    if (rank == 1 || tl_value_compare(value, cells[TL_LEAST]) <= 0)
+        return cells[TL_LEAST];
+    if (rank == count || tl_value_compare(value, cells[TL_GREATEST]) >= 0)
+        return cells[TL_GREATEST];
     if (summary->extra)
         return value;
     /* Below 128, a bucket holds one integer: at its lower edge. */
@@ -150,22 +139,23 @@ void tl_summary_fill(tl_summary *summary, tl_value *cells) {
     uint64_t count = summary->sums.count + extra->count;
     tl_i128 whole_total = summary->sums.sum + extra->whole_total;
     long double total = (long double)whole_total + (extra->reals ? tl_real_sums_total(extra->reals) : 0);
-    cells[TOTAL] = extra->reals ? tl_real((double)total) : tl_wide(whole_total);
+    cells[TL_TOTAL] = extra->reals ? tl_real((double)total) : tl_wide(whole_total);
     if (!count)
         return;
-    cells[MEAN] = tl_real((double)(total / (long double)count));
+    cells[TL_MEAN] = tl_real((double)(total / (long double)count));
     if (!extra->lacks_extremes) {
-        cells[MIN] = extra->min;
-        cells[MAX] = extra->max;
-        widen(&cells[MIN], summary->sums.count ? tl_int(summary->min) : tl_null(), -1);
-        widen(&cells[MAX], summary->sums.count ? tl_int(summary->max) : tl_null(), 1);
+        cells[TL_LEAST] = extra->min;
+        cells[TL_GREATEST] = extra->max;
+        widen(&cells[TL_LEAST], summary->sums.count ? tl_int(summary->min) : tl_null(), -1);
+        widen(&cells[TL_GREATEST], summary->sums.count ? tl_int(summary->max) : tl_null(), 1);
     }
     if (extra->has_lumps)
         return;
     if (count > 1)
-        cells[DEVIATION] = tl_real(extra->reals ? tl_real_sums_deviation(extra->reals, &summary->sums, count)
-                                                : tl_sums_deviation(&summary->sums));
-    cells[P50] = percentile(summary, count, 50, cells);
-    cells[P90] = percentile(summary, count, 90, cells);
-    cells[P99] = percentile(summary, count, 99, cells);
+        cells[TL_DEVIATION] =
+            tl_real(extra->reals ? tl_real_sums_deviation(extra->reals, &summary->sums, count)
+                                 : tl_sums_deviation(&summary->sums));
+    cells[TL_P50] = percentile(summary, count, 50, cells);
+    cells[TL_P90] = percentile(summary, count, 90, cells);
+    cells[TL_P99] = percentile(summary, count, 99, cells);
 }

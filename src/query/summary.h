@@ -32,7 +32,15 @@ bool tl_summary_has_lumps(const tl_summary *summary);
 bool tl_summary_merge(tl_summary *into, const tl_summary *from);
 void tl_summary_free(tl_summary *summary);
 
-enum { TL_SUMMARY_COLUMNS = 8 };
+#define TL_DURATION_COLUMNS                                                                                  \
+    {"total_ns", TL_ROLE_NS, TL_SHOW_BAR}, {"mean_ns", TL_ROLE_NS},                                          \
+        {"stddev_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM}, {"min_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},                 \
+        {"p50_ns", TL_ROLE_NS}, {"p90_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM}, {"p99_ns", TL_ROLE_NS}, {           \
+        "max_ns", TL_ROLE_NS                                                                                 \
+    }
+
+/* The places of those columns. */
+enum { TL_TOTAL, TL_MEAN, TL_DEVIATION, TL_LEAST, TL_P50, TL_P90, TL_P99, TL_GREATEST, TL_SUMMARY_COLUMNS };
 
 extern const tl_column tl_duration_columns[TL_SUMMARY_COLUMNS], tl_amount_columns[TL_SUMMARY_COLUMNS];
 

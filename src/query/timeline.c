@@ -34,7 +34,9 @@ typedef struct {
 
 struct tl_timeline {
     tl_run *run;
+    const tl_filter *filter;
     tl_read_plan plan;
+    uint64_t total_bytes;
     size_t rows;
     TL_ARRAY(open_source) sources;
     lane *lanes;
@@ -62,7 +64,8 @@ static void fill(tl_timeline *t, lane *l) {
         pthread_mutex_unlock(&t->lock);
         ok = l->format->fill(l->cursor, &l->ahead, t->rows, &error);
         has_more = l->ahead.count;
-        ok = ok && tl_select(t->run, &l->ahead, &l->tally, &l->keep, &error);
+        ok = ok &&
+             (t->plan.needs.picker || tl_select(t->run, t->filter, &l->ahead, &l->tally, &l->keep, &error));
         pthread_mutex_lock(&t->lock);
     } while (ok && has_more && !l->ahead.count && !t->is_closing);
     if (!ok && !t->error.status)
@@ -104,6 +107,15 @@ static void want(tl_timeline *t, lane *l) {
     pthread_cond_signal(&t->queued);
 }
 
+/* The settings are gone while an answer's pages are read. */
+static bool report_progress(const tl_timeline *t, tl_error *error) {
+    const tl_settings *settings = t->run->settings;
+    uint64_t done = t->run->bytes_read;
+    return !settings || !settings->progress ||
+           settings->progress(settings->progress_context, TL_MIN(done, t->total_bytes), t->total_bytes) ||
+           tl_fail(error, TL_ERROR_CANCELLED, "cancelled");
+}
+
 static bool turn_page(tl_timeline *t, lane *l, tl_error *error) {
     pthread_mutex_lock(&t->lock);
     if (l->state == WANTED)
@@ -120,7 +132,7 @@ static bool turn_page(tl_timeline *t, lane *l, tl_error *error) {
     if (!ok && error)
         *error = t->error;
     pthread_mutex_unlock(&t->lock);
-    return ok;
+    return ok && report_progress(t, error);
 }
 
 static bool precedes(head a, head b) {
@@ -173,6 +185,7 @@ static bool open_sources(tl_timeline *t, size_t *streams, tl_error *error) {
         tl_source *source = sources->list.items[i];
         if (!tl_streams_of(source) || !source->reading.is_trace)
             continue;
+        t->total_bytes += source->size;
         if (!tl_array_reserve(&t->sources, t->sources.count + 1))
             return tl_out_of_memory(error);
         const tl_format *format = tl_formats[source->folder_format - 1];
@@ -210,14 +223,17 @@ static bool open_lanes(tl_timeline *t, size_t streams, tl_error *error) {
     return true;
 }
 
-tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, tl_error *error) {
+tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, const tl_filter *filter, bool may_stop,
+                              tl_error *error) {
     tl_timeline *t = malloc(sizeof *t);
     if (!t) {
         tl_out_of_memory(error);
         return NULL;
     }
     tl_needs all = tl_selection_needs(run, needs);
+    run->bytes_read = 0;
     *t = (tl_timeline){.run = run,
+                       .filter = filter,
                        .plan = tl_run_plan(run, &all, TL_READ_ALL),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .queued = PTHREAD_COND_INITIALIZER,
@@ -228,8 +244,8 @@ tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, tl_error *erro
         tl_timeline_close(t);
         return NULL;
     }
-    /* With a limit, how far a helper had read ahead would show in the notices. */
-    size_t helpers = run->limit ? 0 : TL_MIN(TL_MIN(run->jobs - 1, streams), MOST_HELPERS);
+    /* After a stop, how far a helper had read ahead would show in the notices. */
+    size_t helpers = may_stop ? 0 : TL_MIN(TL_MIN(run->jobs - 1, streams), MOST_HELPERS);
     while (t->helper_count < helpers && !pthread_create(&t->helpers[t->helper_count], NULL, help, t))
         t->helper_count++;
     return t;

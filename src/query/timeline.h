@@ -6,8 +6,10 @@
 
 typedef struct tl_timeline tl_timeline;
 
-/* Follows a fold that left the streams out, and applies the same selection. */
-tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, tl_error *error);
+/* Follows a fold that left the streams out, and applies the same selection, or none for a picker.
+ * `may_stop` is for a reader that might not read to the end. */
+tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, const tl_filter *filter, bool may_stop,
+                              tl_error *error);
 /* The next event, valid until the next call; `*batch` is NULL after the last. Ties go by source and stream.
  */
 bool tl_timeline_next(tl_timeline *timeline, const tl_batch **batch, size_t *row, tl_error *error);

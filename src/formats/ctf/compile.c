@@ -6,6 +6,8 @@
 /* Aliases can multiply a few lines into any number of fields. */
 enum { MOST_FIELDS = 1 << 14, MOST_STEPS = 1 << 20 };
 
+_Static_assert(TL_IN_PACKET_HEADER + CTF_PAYLOAD == TL_IN_PAYLOAD, "the scopes have the same order");
+
 /* Where a field is compiled, and what becomes of its value. */
 typedef struct {
     ctf_scope scope;
@@ -188,12 +190,14 @@ static bool compile_field(ctf_compiler *c, place at, const char *name, const ctf
     }
 }
 
-/* The asked arguments that are this name, or that lie inside it. */
-static uint64_t captures_of(const tl_needs *needs, tl_slice name, bool is_compound) {
+/* The arguments that are asked for in `scope` and are this name, or lie inside it. */
+static uint64_t captures_of(const ctf_compiler *c, tl_scope scope, tl_slice name, bool is_compound) {
     uint64_t captures = 0;
-    for (size_t i = 0; i < needs->arg_count; i++) {
-        const char *key = needs->arg_keys[i];
-        bool found = tl_slice_starts(tl_slice_of(key), name) &&
+    for (size_t i = 0; i < c->asked->arg_count; i++) {
+        const char *key = c->asked->arg_keys[i];
+        tl_scope wanted = c->asked->arg_scopes[i];
+        bool found = key && (wanted == scope || (wanted == TL_IN_ANY_PART && scope != TL_IN_ARGS)) &&
+                     tl_slice_starts(tl_slice_of(key), name) &&
                      (!key[name.length] || (is_compound && key[name.length] == '.'));
         captures |= (uint64_t)found << i;
     }
@@ -203,43 +207,45 @@ static uint64_t captures_of(const tl_needs *needs, tl_slice name, bool is_compou
 /* A packet's fields are shown as packet.NAME, and a context's as context.NAME where the payload has the
  * name too. A filter finds a packet's by its bare name as well. */
 static bool compile_argument(ctf_compiler *c, place at, const ctf_member *member) {
-    const tl_needs *needs = &c->program->needs;
     bool is_compound = member->type->class >= CTF_STRUCT;
     bool in_packet = at.scope == CTF_PACKET_CONTEXT;
-    const char *shown = ctf_shown_name(c, c->scopes[at.scope], member->name);
-    const char *prefix = in_packet                              ? "packet."
-                         : !ctf_is_shadowed(c, at.scope, shown) ? ""
-                         : at.scope == CTF_COMMON_CONTEXT       ? "context."
-                                                                : "event_context.";
+    bool in_header = at.scope == CTF_PACKET_HEADER || at.scope == CTF_EVENT_HEADER;
+    tl_slice bare = tl_slice_of(ctf_shown_name(c, c->scopes[at.scope], member->name));
+    const char *prefix = in_packet                                  ? "packet."
+                         : !ctf_is_shadowed(c, at.scope, bare.data) ? ""
+                         : at.scope == CTF_COMMON_CONTEXT           ? "context."
+                                                                    : "event_context.";
     c->scratch.length = 0;
     tl_buffer_add_string(&c->scratch, prefix);
-    tl_buffer_add_string(&c->scratch, shown);
+    tl_buffer_add(&c->scratch, bare);
     tl_slice name = tl_slice_of(tl_buffer_string(&c->scratch));
-    uint64_t captures = captures_of(needs, name, is_compound);
+    uint64_t by_name = in_header ? 0 : captures_of(c, TL_IN_ARGS, name, is_compound);
+    uint64_t by_bare_name = captures_of(c, TL_IN_PACKET_HEADER + at.scope, bare, is_compound) |
+                            (in_packet && !is_compound ? captures_of(c, TL_IN_ARGS, bare, false) : 0);
     ctf_symbol symbol = {member->name, member->type, at.parent, at.scope};
-    at.prints = needs->columns & TL_NEED_ARGS && !(in_packet && ctf_roles_of(c, &symbol));
+    at.prints =
+        c->program->needs.columns & TL_NEED_ARGS && !in_header && !(in_packet && ctf_roles_of(c, &symbol));
     if (!add_key(c, &at, true, name))
         return false;
-    if (!is_compound || !captures) {
-        at.captures =
-            is_compound ? 0 : captures | (in_packet ? captures_of(needs, tl_slice_of(shown), false) : 0);
+    if (!is_compound || !(by_name | by_bare_name)) {
+        at.captures = is_compound ? 0 : by_name | by_bare_name;
         return compile_field(c, at, member->name, member->type);
     }
-    ctf_step capture = {
-        .kind = CTF_STEP_CAPTURE, .prints = at.prints, .count = name.length, .captures = captures};
+    ctf_step first = {.kind = CTF_STEP_CAPTURE, .prints = true, .count = name.length, .captures = by_name};
+    ctf_step second = {
+        .kind = CTF_STEP_CAPTURE, .prints = at.prints, .count = bare.length, .captures = by_bare_name};
     at.prints = true;
     return add_step(c, &at, (ctf_step){.kind = CTF_STEP_MARK}) &&
-           compile_field(c, at, member->name, member->type) && add_step(c, &at, capture);
+           compile_field(c, at, member->name, member->type) && (!by_name || add_step(c, &at, first)) &&
+           add_step(c, &at, second);
 }
 
 bool ctf_compile_scope(ctf_compiler *c, ctf_scope scope, ctf_plan *plan) {
     const ctf_type *type = c->scopes[scope];
-    const tl_needs *needs = &c->program->needs;
     place at = {.scope = scope, .plan = plan};
     if (!type)
         return true;
-    if (scope == CTF_PACKET_HEADER || scope == CTF_EVENT_HEADER ||
-        !(needs->columns & TL_NEED_ARGS || needs->arg_count))
+    if (!(c->program->needs.columns & TL_NEED_ARGS) && !c->asked->arg_count)
         return compile_field(c, at, NULL, type);
     bool ok = add_symbol(c, &at, NULL, type) &&
               add_step(c, &at, (ctf_step){.kind = CTF_STEP_SKIP, .alignment = type->alignment});

@@ -16,6 +16,7 @@ typedef struct {
 /* Symbols pile up from scope to scope. The caller cuts them back for the next stream or event class. */
 typedef struct {
     ctf_program *program;
+    const tl_needs *asked; /* the keys of the arguments, where one is NULL if it is not asked of this class */
     tl_error *error;
     TL_ARRAY(ctf_symbol) symbols;
     const ctf_type *scopes[CTF_SCOPE_COUNT];
@@ -32,3 +33,5 @@ typedef struct {
 bool ctf_compile_scope(ctf_compiler *compiler, ctf_scope scope, ctf_plan *plan);
 /* Once nothing more can refer to a plan's fields: folds what is not needed. False without memory. */
 bool ctf_fold_plan(ctf_plan *plan);
+/* After folding: says whether the event has a fixed layout, and which. */
+void ctf_flatten_event(ctf_event_plan *event, bool may_have_fields);

@@ -13,7 +13,9 @@ void ctf_cursor_start(ctf_cursor *cursor, ctf_pass *pass, size_t first, size_t e
     cursor->pass = pass;
     cursor->packet = first;
     cursor->end = end;
-    cursor->in_packet = false;
+    cursor->in_packet = cursor->has_begun = cursor->has_events = false;
+    cursor->cpu = TL_NONE;
+    cursor->last_ns = INT64_MIN;
     cursor->window_size = window_size;
     cursor->window.length = 0;
     cursor->machine.clock = 0;
@@ -51,6 +53,7 @@ static void leave_packet(ctf_cursor *c) {
 static void abandon(ctf_cursor *c, ctf_fault_kind kind, uint64_t position, uint64_t detail) {
     if (kind != CTF_FAULT_OVERRUN || !packet_of(c)->is_cut)
         note_fault(c, kind, position, detail);
+    c->was_abandoned = true;
     leave_packet(c);
 }
 
@@ -179,7 +182,16 @@ static void fill_bare_rows(ctf_cursor *c, tl_batch *batch, size_t first) {
     FILL(position, first, ((uint64_t)c->packet << EVENT_NUMBER_BITS) + c->event_number + (row - first));
     for (size_t row = first; batch->arg_count && row < batch->count; row++)
         start_values(c, batch, row);
-    c->event_number += batch->count - first;
+}
+
+/* A picker's first mark needs the careful way. */
+static void read_usual_events(ctf_cursor *c, tl_batch *batch, size_t rows) {
+    bool picks = c->machine.needs->picker;
+    size_t first = batch->count;
+    size_t passed = batch->args || (picks && !c->has_events) ? 0 : ctf_read_quickly(c, batch, rows);
+    if (passed && !picks)
+        fill_bare_rows(c, batch, first);
+    c->event_number += passed;
 }
 
 static void fill_constants(const ctf_cursor *c, tl_batch *batch) {
@@ -192,72 +204,15 @@ static void fill_constants(const ctf_cursor *c, tl_batch *batch) {
     FILL(nesting, 0, TL_NESTS_IN_THREAD);
 }
 
-TL_INLINE uint64_t quick_value(const char *header, ctf_quick_field field) {
-    return tl_load64(header + field.byte) >> field.shift & field.mask;
-}
-
-/* The hot loop: usual headers, fields that are only skipped, and a clock in nanoseconds. It stops at the
- * first event that is anything else. */
-static void read_quickly(ctf_cursor *c, tl_batch *batch, size_t rows) {
-    ctf_machine *m = &c->machine;
-    const ctf_quick_header quick = c->class->quick;
-    int64_t base_ns;
-    if (!quick.exists || c->class->clock.frequency != 1000000000 ||
-        !ctf_clock_ns(&c->class->clock, 0, &base_ns))
-        return;
-    const ctf_event_plan *const *by_id = c->class->by_id;
-    const uint64_t id_count =
-        quick.largest_id < c->class->id_count ? quick.largest_id + 1 : c->class->id_count;
-    const char *bytes = m->bytes;
-    const uint64_t first = m->first;
-    const uint64_t limit = m->limit;
-    const int64_t first_ns = c->pass->first_ns;
-    const int64_t last_ns = c->pass->last_ns;
-    int64_t *times = batch->ts;
-    tl_string_id *names = batch->name;
-    tl_string_id *cats = batch->cat;
-    uint64_t position = m->position;
-    uint64_t clock = m->clock;
-    size_t count = batch->count;
-    for (; count < rows; count++) {
-        uint64_t start = ctf_align(position, quick.alignment);
-        if (start + quick.bits > limit)
-            break;
-        const char *header = bytes + (start - first) / 8;
-        uint64_t id = quick_value(header, quick.id);
-        const ctf_event_plan *event = id < id_count ? by_id[id] : NULL;
-        if (!event || !event->is_fixed)
-            break;
-        uint64_t end = ctf_align(start + quick.bits, event->alignment) + event->bits;
-        uint64_t next_clock = ctf_advance_clock(clock, quick_value(header, quick.clock), quick.clock.mask);
-        int64_t ts;
-        if (end > limit || next_clock < clock || __builtin_add_overflow(base_ns, next_clock, &ts) ||
-            ts < first_ns || ts > last_ns)
-            break;
-        position = end;
-        clock = next_clock;
-        times[count] = ts;
-        names[count] = event->name;
-        if (cats)
-            cats[count] = event->cat;
-    }
-    size_t before = batch->count;
-    m->position = position;
-    m->clock = clock;
-    batch->count = count;
-    if (count > before)
-        fill_bare_rows(c, batch, before);
-}
-
 static ctf_outcome read_header(ctf_cursor *c, uint64_t *id) {
     ctf_machine *m = &c->machine;
     const ctf_quick_header *quick = &c->class->quick;
     uint64_t start = quick->exists ? ctf_align(m->position, quick->alignment) : 0;
     if (quick->exists && start + quick->bits <= m->limit) {
         const char *header = m->bytes + (start - m->first) / 8;
-        *id = quick_value(header, quick->id);
+        *id = ctf_quick_value(header, quick->id);
         if (*id <= quick->largest_id) {
-            m->clock = ctf_advance_clock(m->clock, quick_value(header, quick->clock), quick->clock.mask);
+            m->clock = ctf_advance_clock(m->clock, ctf_quick_value(header, quick->clock), quick->clock.mask);
             m->position = start + quick->bits;
             return CTF_DECODED;
         }
@@ -275,6 +230,8 @@ static size_t add_row(ctf_cursor *c, tl_batch *batch, const ctf_event_plan *even
     size_t row = batch->count++;
     batch->ts[row] = ts;
     batch->name[row] = event->name;
+    if (batch->code)
+        batch->code[row] = event->code;
     if (batch->cat)
         batch->cat[row] = event->cat;
     if (batch->pid) {
@@ -308,20 +265,19 @@ static size_t read_event(ctf_cursor *c, tl_batch *batch) {
     uint64_t clock = m->clock;
     uint64_t id;
     int64_t ts;
+    m->values = batch->arg_count ? tl_batch_values(batch, batch->count) : NULL;
+    m->text = &batch->text;
+    start_values(c, batch, batch->count);
+    start_json(c);
     ctf_outcome outcome = read_header(c, &id);
     const ctf_event_plan *event = outcome == CTF_DECODED ? ctf_find_event(c->class, id) : NULL;
     if (event && !event->fault) {
         m->roles[CTF_PID] = m->roles[CTF_TID] = (uint64_t)TL_NONE;
         m->roles[CTF_CPU] = (uint64_t)c->cpu;
-        m->values = batch->arg_count ? tl_batch_values(batch, batch->count) : NULL;
-        m->text = &batch->text;
-        start_values(c, batch, batch->count);
-        start_json(c);
         outcome = ctf_execute(m, &event->plan);
     }
     if (outcome == CTF_OVERRUN && window_ends_early(c)) {
         m->position = start;
-        m->clock = clock;
         move_window(c, start);
     } else if (outcome == CTF_OVERRUN && only_padding_is_left(c, start)) {
         leave_packet(c);
@@ -331,37 +287,55 @@ static size_t read_event(ctf_cursor *c, tl_batch *batch) {
         abandon(c, event ? CTF_FAULT_BAD_CLASS : CTF_FAULT_UNKNOWN_EVENT, start, id);
     } else if (m->position == start || !ctf_clock_ns(&c->class->clock, m->clock, &ts)) {
         abandon(c, m->position == start ? CTF_FAULT_EMPTY_EVENT : CTF_FAULT_BAD_TIME, start, id);
+    } else if (m->needs->picker && !c->has_events) {
+        ctf_add_mark(c, batch, TL_STREAM_FIRST, ts, ts);
+        c->has_events = true;
+        m->position = start;
     } else {
         /* Some tracers open a packet just after taking its first event's time. */
         c->steps_back += m->clock < clock && (c->event_number || !c->pass->trace->begins_late);
-        size_t text = ts >= c->pass->first_ns && ts <= c->pass->last_ns
-                          ? add_row(c, batch, event, c->class->has_times ? ts : 0)
-                          : 0;
+        bool is_wanted =
+            m->needs->picker ? event->code != 0 : ts >= c->pass->first_ns && ts <= c->pass->last_ns;
+        size_t text = is_wanted ? add_row(c, batch, event, c->class->has_times ? ts : 0) : 0;
         c->event_number++;
         return text;
     }
+    m->clock = clock;
     return 0;
+}
+
+/* Returns the size of the text that it added. */
+static size_t advance(ctf_cursor *c, tl_batch *batch, size_t rows) {
+    bool has_marks = c->machine.needs->picker;
+    size_t packet = c->packet;
+    size_t text = 0;
+    if (!c->in_packet) {
+        enter_packet(c);
+        if (has_marks && c->in_packet)
+            ctf_mark_entry(c, batch);
+    } else if (c->machine.position >= packet_of(c)->content_bits) {
+        leave_packet(c);
+    } else {
+        read_usual_events(c, batch, rows);
+        if (batch->count < rows && c->machine.position < packet_of(c)->content_bits)
+            text = read_event(c, batch);
+    }
+    if (has_marks && c->packet != packet)
+        ctf_mark_exit(c, batch);
+    return text;
 }
 
 bool ctf_cursor_fill(ctf_cursor *c, tl_batch *batch, size_t rows, tl_error *error) {
     tl_batch_clear(batch);
     batch->source = c->pass->source;
-    while (batch->capacity < rows)
+    while (batch->capacity < rows + (batch->code ? CTF_MOST_MARKS : 0))
         if (!tl_batch_grow(batch))
             return tl_out_of_memory(error);
     for (size_t text = 0; batch->count < rows && text < rows * TEXT_PER_ROW && c->packet < c->end;) {
-        if (!c->in_packet && c->pass->wanted && !c->pass->wanted[c->packet]) {
+        if (!c->in_packet && c->pass->wanted && !c->pass->wanted[c->packet])
             c->packet++;
-        } else if (!c->in_packet) {
-            enter_packet(c);
-        } else if (c->machine.position >= packet_of(c)->content_bits) {
-            leave_packet(c);
-        } else {
-            if (!batch->args)
-                read_quickly(c, batch, rows);
-            if (batch->count < rows && c->machine.position < packet_of(c)->content_bits)
-                text += read_event(c, batch);
-        }
+        else
+            text += advance(c, batch, rows);
     }
     fill_constants(c, batch);
     c->pass->events += batch->count;

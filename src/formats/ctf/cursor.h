@@ -61,6 +61,11 @@ typedef struct {
     tl_buffer packet_json;
     tl_value packet_values[TL_MAX_ARG_COLUMNS];
     tl_arena packet_text;
+
+    /* For a picker's marks: */
+    bool has_begun, has_events;
+    bool was_abandoned; /* the rest of the packet that was left last */
+    int64_t last_ns;    /* of the latest event in the packets that were left */
 } ctf_cursor;
 
 /* The cursor must be zeroed, or have been used. */
@@ -68,3 +73,15 @@ void ctf_cursor_start(ctf_cursor *cursor, ctf_pass *pass, size_t first, size_t e
 /* Refills the batch, up to `rows` or until it holds much text. It is left empty only at the end. */
 bool ctf_cursor_fill(ctf_cursor *cursor, tl_batch *batch, size_t rows, tl_error *error);
 void ctf_cursor_free(ctf_cursor *cursor);
+
+/* Adds rows, with their times and names and what a picker asks for, until it meets an event that is not
+ * of the usual kind. Gives the number of events that it passed. */
+size_t ctf_read_quickly(ctf_cursor *cursor, tl_batch *batch, size_t rows);
+
+/* These add a picker's marks, for which the batch has room beyond its `rows`. */
+enum { CTF_MOST_MARKS = 8 };
+
+void ctf_add_mark(const ctf_cursor *cursor, tl_batch *batch, uint64_t code, int64_t ts, int64_t until_ns);
+void ctf_mark_entry(ctf_cursor *cursor, tl_batch *batch);
+/* Of the packet before the one in hand. */
+void ctf_mark_exit(ctf_cursor *cursor, tl_batch *batch);

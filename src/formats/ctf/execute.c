@@ -177,13 +177,15 @@ static void read_bytes(ctf_machine *m, const ctf_step *step, size_t length) {
     m->position += length * 8;
 }
 
-/* An asked key is the member's name, of length `count`, and perhaps a path into it. */
+/* An asked key is the member's name, of length `count`, and perhaps a path into it. A picker gets it whole.
+ */
 static void capture(ctf_machine *m, const ctf_step *step, size_t start) {
     tl_slice text = tl_arena_copy(m->text, m->json.failed ? TL_LITERAL("")
                                                           : tl_slice_from(tl_buffer_slice(&m->json), start));
     for (uint64_t columns = step->captures; columns; columns &= columns - 1) {
         size_t column = (size_t)__builtin_ctzll(columns);
-        const char *path = m->needs->arg_keys[column] + step->count;
+        const char *key = m->needs->arg_keys[column];
+        const char *path = key ? key + step->count : "";
         tl_json_token token = {TL_JSON_ABSENT};
         /* The terminator ends a bare number. */
         tl_json_read_value(&(tl_json_cursor){text.data, tl_slice_end(text) + 1}, &token);

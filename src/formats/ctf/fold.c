@@ -67,3 +67,30 @@ bool ctf_fold_plan(ctf_plan *plan) {
     free(moved);
     return true;
 }
+
+static bool add_flat_field(ctf_event_plan *event, const ctf_step *step) {
+    bool is_integer =
+        step->kind == CTF_STEP_FIXED && step->class == CTF_INTEGER && !step->is_big && !step->is_reversed;
+    bool is_text = step->kind == CTF_STEP_BYTES && step->text_unit == 1 && step->count && step->count < 256;
+    if ((!is_integer && !is_text) || step->source || step->roles || step->prints || event->bits % 8 ||
+        event->bits / 8 > UINT32_MAX || __builtin_popcountll(step->captures) != 1 ||
+        event->field_count == CTF_FLAT_FIELDS)
+        return false;
+    event->fields[event->field_count++] = (ctf_flat_field){
+        (uint32_t)(event->bits / 8), is_text ? (uint32_t)step->count : 0,
+        (uint8_t)__builtin_ctzll(step->captures), (uint8_t)(64 - step->bits), step->is_signed};
+    event->bits += is_text ? 8 * step->count : step->bits;
+    return true;
+}
+
+void ctf_flatten_event(ctf_event_plan *event, bool may_have_fields) {
+    event->is_fixed = true;
+    event->alignment = event->plan.count ? event->plan.items[0].alignment : 1;
+    for (size_t i = 0; event->is_fixed && i < event->plan.count; i++) {
+        const ctf_step *step = &event->plan.items[i];
+        event->bits = ctf_align(event->bits, step->alignment);
+        event->bits += step->kind == CTF_STEP_SKIP ? step->count : 0;
+        event->is_fixed = step->alignment <= event->alignment && !step->text.length &&
+                          (step->kind == CTF_STEP_SKIP || (may_have_fields && add_flat_field(event, step)));
+    }
+}

@@ -44,15 +44,29 @@ typedef struct {
 
 typedef TL_ARRAY(ctf_step) ctf_plan;
 
+/* An asked value at a fixed byte of an event: a little-endian integer, or 8-bit text. */
+typedef struct {
+    uint32_t byte, length; /* only text has a length */
+    uint8_t column;
+    uint8_t unused_bits; /* of 64 */
+    bool is_signed;
+} ctf_flat_field;
+
+enum { CTF_FLAT_FIELDS = 8 };
+
 typedef struct {
     uint64_t id;
     ctf_plan plan;
     tl_string_id name, cat;
     const char *fault; /* why it cannot be decoded, or NULL */
-    /* A plan that only skips: */
+    uint64_t code;     /* a picker's */
+    uint64_t absent;   /* a bit for each value that the picker asked of it, and that it lacks */
+    /* A plan that only skips, or with a picker also reads flat fields: */
     bool is_fixed;
     uint32_t alignment;
     uint64_t bits;
+    size_t field_count;
+    ctf_flat_field fields[CTF_FLAT_FIELDS];
 } ctf_event_plan;
 
 /* A little-endian field at a fixed place, which one load gives. */
@@ -60,6 +74,10 @@ typedef struct {
     uint32_t byte, shift;
     uint64_t mask;
 } ctf_quick_field;
+
+TL_INLINE uint64_t ctf_quick_value(const char *header, ctf_quick_field field) {
+    return tl_load64(header + field.byte) >> field.shift & field.mask;
+}
 
 /* The usual form of an event header, such as LTTng's compact one. */
 typedef struct {
@@ -72,7 +90,7 @@ typedef struct {
 typedef struct {
     uint64_t id;
     ctf_clock clock;
-    bool has_times;
+    bool has_times, has_picks;
     ctf_plan packet_context, event_header;
     ctf_quick_header quick;
     TL_ARRAY(ctf_event_plan) events; /* by id */
@@ -82,7 +100,9 @@ typedef struct {
 
 typedef struct {
     const ctf_metadata *metadata;
+    const tl_source *source;
     tl_needs needs;
+    bool has_picks;
     ctf_plan packet_header;
     TL_ARRAY(ctf_stream_plan) streams;
     const ctf_event_class *redeclared; /* the first with an id that was taken; the earlier one holds */
@@ -90,9 +110,10 @@ typedef struct {
     tl_arena text;
 } ctf_program;
 
-/* Without a pool, only what is needed for packets. An error in the metadata has TL_ERROR_INPUT. */
-bool ctf_program_build(ctf_program *program, const ctf_metadata *metadata, const tl_needs *needs,
-                       tl_pool *pool, tl_error *error);
+/* Without a source and a pool, only what is needed for packets. An error in the metadata has
+ * TL_ERROR_INPUT. */
+bool ctf_program_build(ctf_program *program, const ctf_metadata *metadata, const tl_source *source,
+                       const tl_needs *needs, tl_pool *pool, tl_error *error);
 void ctf_program_free(ctf_program *program);
 const ctf_event_plan *ctf_find_event(const ctf_stream_plan *stream, uint64_t id);
 

@@ -21,7 +21,7 @@ static ctf_quick_header quick_header(const ctf_plan *plan) {
     for (size_t at = 0; at < plan->count;) {
         const ctf_step *step = &plan->items[at++];
         offset = ctf_align(offset, step->alignment);
-        if (step->alignment > quick.alignment || quick.alignment < 8 || offset > 1024)
+        if (step->alignment > quick.alignment || quick.alignment < 8 || offset > 1024 || step->captures)
             return none;
         bool is_id = step->roles == 1U << CTF_EVENT_CLASS && !quick.id.mask;
         bool is_clock = step->roles == 1U << CTF_CLOCK && !quick.clock.mask;
@@ -55,9 +55,24 @@ static void name_event(const ctf_metadata *metadata, const ctf_event_class *clas
         event->cat = tl_pool_intern(pool, colon ? tl_slice_between(class->name, colon) : tl_slice_of(domain));
 }
 
+static uint64_t absent_values(const tl_needs *asked, const ctf_plan *plan) {
+    uint64_t absent = 0;
+    for (size_t i = 0; i < asked->arg_count; i++)
+        absent |= (uint64_t)(asked->arg_keys[i] != NULL) << i;
+    for (size_t i = 0; i < plan->count; i++)
+        absent &= ~plan->items[i].captures;
+    return absent;
+}
+
 /* A class that cannot be compiled costs only the packets in which it occurs. */
 static bool compile_event(ctf_compiler *c, const ctf_event_class *class, ctf_event_plan *event) {
+    const tl_picker *picker = c->program->needs.picker;
+    const tl_needs *common = c->asked;
+    tl_needs own = {.arg_count = c->program->needs.arg_count};
+    if (picker && class->name)
+        event->code = picker->pick(picker->context, c->program->source, class->name, &own);
     size_t shared_symbols = c->symbols.count;
+    c->asked = event->code ? &own : common;
     c->scopes[CTF_SPECIFIC_CONTEXT] = class->context;
     c->scopes[CTF_PAYLOAD] = class->payload;
     c->event_registers = 0;
@@ -65,16 +80,15 @@ static bool compile_event(ctf_compiler *c, const ctf_event_class *class, ctf_eve
     for (ctf_scope scope = CTF_COMMON_CONTEXT; ok && scope < CTF_SCOPE_COUNT; scope++)
         ok = ctf_compile_scope(c, scope, &event->plan);
     c->symbols.count = shared_symbols;
+    c->asked = common;
     if (!ok) {
         event->fault = tl_arena_copy(&c->program->text, tl_slice_of(c->error->message)).data;
         return c->error->status == TL_ERROR_INPUT;
     }
     if (!ctf_fold_plan(&event->plan))
         return tl_out_of_memory(c->error);
-    const ctf_step *only = event->plan.count ? event->plan.items : &(ctf_step){.alignment = 1};
-    event->is_fixed = event->plan.count <= 1 && only->kind == CTF_STEP_SKIP && !only->text.length;
-    event->alignment = only->alignment;
-    event->bits = only->count;
+    event->absent = absent_values(&own, &event->plan);
+    ctf_flatten_event(event, event->code);
     return true;
 }
 
@@ -110,8 +124,11 @@ static bool compile_events(ctf_compiler *c, ctf_stream_plan *stream, tl_pool *po
               tl_array_push(&stream->events, (ctf_event_plan){.id = class->id})) ||
              tl_out_of_memory(c->error);
         if (ok) {
-            name_event(program->metadata, class, pool, &stream->events.items[stream->events.count - 1]);
-            ok = compile_event(c, class, &stream->events.items[stream->events.count - 1]);
+            ctf_event_plan *event = &stream->events.items[stream->events.count - 1];
+            name_event(program->metadata, class, pool, event);
+            ok = compile_event(c, class, event);
+            stream->has_picks |= event->code != 0;
+            program->has_picks |= stream->has_picks;
         }
     }
     tl_map_free(&ids);
@@ -156,11 +173,14 @@ static bool compile_stream(ctf_compiler *c, const ctf_stream_class *class, ctf_s
     return true;
 }
 
-bool ctf_program_build(ctf_program *program, const ctf_metadata *metadata, const tl_needs *needs,
-                       tl_pool *pool, tl_error *error) {
-    *program = (ctf_program){.metadata = metadata, .needs = *needs};
-    ctf_compiler c = {
-        .program = program, .error = error, .scopes[CTF_PACKET_HEADER] = metadata->packet_header};
+bool ctf_program_build(ctf_program *program, const ctf_metadata *metadata, const tl_source *source,
+                       const tl_needs *needs, tl_pool *pool, tl_error *error) {
+    static const tl_needs nothing;
+    *program = (ctf_program){.metadata = metadata, .source = source, .needs = *needs};
+    ctf_compiler c = {.program = program,
+                      .asked = needs->picker ? &nothing : needs,
+                      .error = error,
+                      .scopes[CTF_PACKET_HEADER] = metadata->packet_header};
     /* Symbols point to the plans, which therefore must not move. */
     bool ok = (tl_array_reserve(&program->streams, metadata->streams.count) || tl_out_of_memory(error)) &&
               ctf_compile_scope(&c, CTF_PACKET_HEADER, &program->packet_header);

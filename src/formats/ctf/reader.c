@@ -45,6 +45,7 @@ static void describe(const reader *r) {
     reading->is_trace = true;
     reading->tracer = tracer ? tracer : "ctf";
     reading->tracer_version = tracer_version(&trace->metadata, r->plan->pool);
+    reading->machine = ctf_environment(&trace->metadata, "machine");
     reading->discarded_events = trace->discarded_events;
     reading->lost_packets = trace->lost_packets;
     reading->is_timeless = true;
@@ -90,16 +91,20 @@ static void *open_folder(const tl_read_plan *plan, tl_source *source, tl_error *
                          .wanted = r->wanted,
                          .bytes_read = plan->bytes_read};
     pthread_mutex_init(&r->pass.lock, NULL);
-    bool compiled = (r->wanted || tl_out_of_memory(error)) &&
-                    ctf_program_build(&r->pass.program, &trace->metadata, &plan->needs, plan->pool, error);
+    bool compiled =
+        (r->wanted || tl_out_of_memory(error)) &&
+        ctf_program_build(&r->pass.program, &trace->metadata, source, &plan->needs, plan->pool, error);
     if (!compiled)
         tl_error_set(error, error->status, "%s: %s", trace->metadata_path, error->message);
-    if (!compiled || (plan->intersect && !ctf_intersect(&r->pass, plan->pool, error))) {
+    bool intersects = plan->intersect && (!plan->needs.picker || r->pass.program.has_picks);
+    if (!compiled || (intersects && !ctf_intersect(&r->pass, plan->pool, error))) {
         free_reader(r);
         return NULL;
     }
     /* Compiling leaves the reason for a class that it gave up on. */
     error->status = TL_OK;
+    source->reading.shared_first_ns = r->pass.first_ns;
+    source->reading.shared_last_ns = r->pass.last_ns;
     source->reading.is_partial = ctf_choose_packets(&r->pass, plan, r->wanted) || plan->intersect;
     if (is_first_reading)
         describe(r);

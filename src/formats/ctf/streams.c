@@ -128,19 +128,22 @@ static uint64_t rise(uint64_t before, uint64_t after, unsigned bits) {
 }
 
 static void count_losses(ctf_trace *trace, const ctf_stream *stream, loss_list *events, loss_list *packets) {
-    const ctf_packet *first = trace->packets.items + stream->first;
+    ctf_packet *first = trace->packets.items + stream->first;
     if (first->discarded)
         ctf_notice(
             trace, TL_NOTICE_LOST, trace->files.items[first->file], (int64_t)first->offset,
             "the tracer had discarded events by the end of the stream's first packet; how many fall within the trace is unknown");
-    for (const ctf_packet *packet = first + 1; packet < first + stream->count; packet++) {
+    for (ctf_packet *packet = first + 1; packet < first + stream->count; packet++) {
         const ctf_packet *before = packet - 1;
         bool is_closed = ctf_packet_has_end(stream, packet);
         uint64_t step = rise(before->sequence, packet->sequence, stream->role_bits[CTF_SEQUENCE]);
-        if (is_closed || packet->discarded > before->discarded || !stream->role_bits[CTF_END_CLOCK])
-            add_loss(events, stream, packet,
-                     rise(before->discarded, packet->discarded, stream->role_bits[CTF_DISCARDED]),
-                     is_closed ? packet->end : packet->begin);
+        bool has_total =
+            is_closed || packet->discarded > before->discarded || !stream->role_bits[CTF_END_CLOCK];
+        uint64_t discarded =
+            has_total ? rise(before->discarded, packet->discarded, stream->role_bits[CTF_DISCARDED]) : 0;
+        packet->has_discards = discarded;
+        packet->follows_loss = step > 1;
+        add_loss(events, stream, packet, discarded, is_closed ? packet->end : packet->begin);
         add_loss(packets, stream, packet, step ? step - 1 : 0, packet->begin);
         if (stream->role_bits[CTF_CLOCK] &&
             packet->begin < (ctf_packet_has_end(stream, before) ? before->end : before->begin))

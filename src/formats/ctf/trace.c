@@ -107,8 +107,9 @@ static bool load(ctf_trace *trace, const tl_source *source) {
     else if (trace->metadata_text.length > LARGEST_METADATA)
         tl_error_set(&error, TL_ERROR_LIMIT, "it passes the limit of 256 MiB");
     else
-        trace->is_usable = ctf_metadata_parse(&trace->metadata, &trace->metadata_text, &error) &&
-                           ctf_program_build(&trace->program, &trace->metadata, &(tl_needs){0}, NULL, &error);
+        trace->is_usable =
+            ctf_metadata_parse(&trace->metadata, &trace->metadata_text, &error) &&
+            ctf_program_build(&trace->program, &trace->metadata, NULL, &(tl_needs){0}, NULL, &error);
     if (!trace->is_usable)
         ctf_notice(trace, TL_NOTICE_UNREADABLE, source->path, TL_NO_OFFSET, "bad CTF metadata: %s",
                    error.message);

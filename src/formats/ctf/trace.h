@@ -12,6 +12,7 @@ typedef struct {
     uint64_t discarded, sequence;
     uint64_t file_begin; /* of its file's first packet: files are ordered by this, never by name */
     bool is_cut;
+    bool follows_loss, has_discards; /* packets are missing before it; events, since the one before */
 } ctf_packet;
 
 typedef struct {

@@ -1,0 +1,98 @@
+/* What lists show of an operation, and what --where can ask of one as args.NAME. */
+#include "analyses/kernel/report.h"
+#include "base/text.h"
+
+#include <stdio.h>
+
+/* clang-format off */
+#define CELLS(CELL)                                                                                          \
+    CELL(ts_ns) CELL(done_ns) CELL(dur_ns) CELL(cpu) CELL(tid) CELL(pid) CELL(name) CELL(thread)             \
+    CELL(priority) CELL(target_cpu) CELL(waker_tid) CELL(waker_name) CELL(waker_pid) CELL(action)            \
+    CELL(order) CELL(pages) CELL(syscall) CELL(ret) CELL(result) CELL(fd) CELL(file) CELL(target)            \
+    CELL(bytes) CELL(disk) CELL(kind) CELL(number) CELL(raised_ns)
+/* clang-format on */
+
+#define NUMBER(name) CELL_##name,
+typedef enum { CELLS(NUMBER) } cell_number;
+
+#define TEXT(name) #name,
+static const char *const names[] = {CELLS(TEXT)};
+
+bool kernel_find_cell(const char *name, uint8_t *cell, tl_error *error) {
+    tl_speller speller = {.word = tl_slice_of(name)};
+    for (*cell = 0; *cell < TL_COUNT(names); ++*cell) {
+        if (!strcmp(name, names[*cell]))
+            return true;
+        tl_speller_offer(&speller, names[*cell]);
+    }
+#define LISTED(name) " " #name
+    return tl_fail(
+        error, TL_ERROR_USAGE,
+        "--where: an operation has no args.%s%s\nIts arguments are the columns of --log:" CELLS(LISTED), name,
+        tl_speller_hint(&speller, "args."));
+}
+
+tl_value kernel_result_name(const kernel_report *report, int64_t result) {
+    if (!kernel_call_failed(result))
+        return tl_text(result == TL_NONE ? TL_LITERAL("unknown") : TL_LITERAL("success"));
+    tl_slice name = kernel_error_name(-result);
+    if (name.length)
+        return tl_text(name);
+    char text[24];
+    snprintf(text, sizeof text, "errno %d", (int)-result);
+    return kernel_name(report, tl_pool_intern(report->run->pool, tl_slice_of(text)));
+}
+
+static tl_value thread_cell(const kernel_report *report, kernel_thread_id id, cell_number cell) {
+    const kernel_thread *thread = kernel_thread_at(&report->model, id);
+    if (!thread)
+        return tl_null();
+    if (cell == CELL_tid || cell == CELL_waker_tid)
+        return tl_int(thread->tid);
+    return cell == CELL_pid || cell == CELL_waker_pid ? tl_int_or_null(thread->pid)
+                                                      : kernel_name(report, thread->name);
+}
+
+tl_value kernel_cell(kernel_report *report, const kernel_operation *operation, uint8_t cell) {
+    bool is_irq = operation->kind == KERNEL_HARD_IRQ || operation->kind == KERNEL_SOFT_IRQ;
+    bool has_raise = operation->kind == KERNEL_SOFT_IRQ && operation->amount != TL_NONE;
+    switch ((cell_number)cell) {
+    case CELL_ts_ns: return tl_int(operation->ts);
+    case CELL_done_ns: return tl_int(operation->ts + operation->dur);
+    case CELL_dur_ns: return tl_int(operation->dur);
+    case CELL_cpu: return operation->cpu < 0 ? tl_null() : tl_int(operation->cpu);
+    case CELL_name:
+        return is_irq ? kernel_name(report, operation->name) : thread_cell(report, operation->thread, cell);
+    case CELL_tid:
+    case CELL_pid:
+    case CELL_thread: return thread_cell(report, operation->thread, cell);
+    case CELL_waker_tid:
+    case CELL_waker_name:
+    case CELL_waker_pid: return thread_cell(report, operation->waker, cell);
+    case CELL_priority:
+    case CELL_order:
+    case CELL_number: return tl_int_or_null(operation->number);
+    case CELL_fd: return operation->kind == KERNEL_IO ? tl_int_or_null(operation->number) : tl_null();
+    case CELL_target_cpu:
+    case CELL_ret: return tl_int_or_null(operation->result);
+    case CELL_result: return kernel_result_name(report, operation->result);
+    case CELL_action:
+        return operation->action == KERNEL_NO_ACTION
+                   ? tl_null()
+                   : tl_text(tl_slice_of(kernel_action_names[operation->action]));
+    case CELL_pages:
+    case CELL_bytes: return tl_int_or_null(operation->amount);
+    case CELL_syscall: return kernel_name(report, operation->name);
+    case CELL_disk:
+        return operation->kind == KERNEL_BLOCK
+                   ? kernel_name(report, kernel_disk_name(&report->model, operation->number))
+                   : tl_null();
+    case CELL_file: return kernel_name(report, operation->file.name);
+    case CELL_target: return kernel_name(report, operation->target.name);
+    case CELL_kind:
+        return is_irq ? tl_text(tl_slice_of(operation->kind == KERNEL_HARD_IRQ ? "hard" : "soft"))
+                      : tl_null();
+    case CELL_raised_ns: return has_raise ? tl_int(operation->ts - operation->amount) : tl_null();
+    }
+    return tl_null();
+}

@@ -1,0 +1,202 @@
+/* Groups of operations, and the tables that are made of them. */
+#include "analyses/kernel/report.h"
+#include "analyses/windows.h"
+#include "base/number.h"
+#include "query/window.h"
+
+#include <stdlib.h>
+
+enum { MOST_COUNTS = 256 };
+
+static void free_group(kernel_group *group) {
+    for (size_t i = 0; i < TL_COUNT(group->summaries); i++) {
+        if (group->summaries[i])
+            tl_summary_free(group->summaries[i]);
+        free(group->summaries[i]);
+    }
+    free(group->counts.items);
+}
+
+void kernel_free_groups(tl_map *groups) {
+    for (size_t i = 0; i < groups->count; i++)
+        free_group(tl_map_value(groups, i));
+    tl_map_free(groups);
+}
+
+kernel_group *kernel_group_of(kernel_report *report, size_t family, uint64_t window, uint64_t first,
+                              uint64_t second, uint64_t third) {
+    tl_map *groups = &report->families[family];
+    uint32_t *recent = &report->recent[family][(first * 67 + second * 13 + third * 5) % KERNEL_RECENT];
+    const uint64_t *key = *recent < groups->count ? tl_map_key(groups, *recent) : NULL;
+    if (TL_LIKELY(key && key[0] == window && key[1] == first && key[2] == second && key[3] == third))
+        return tl_map_value(groups, *recent);
+    kernel_group *group = tl_map_put(groups, (uint64_t[]){window, first, second, third});
+    report->model.is_stopped |= !group;
+    if (group)
+        *recent = (uint32_t)tl_map_index(groups, group);
+    return group ? group : &report->spare_group;
+}
+
+static tl_summary *summary_of(kernel_report *report, kernel_group *group, size_t index) {
+    if (TL_UNLIKELY(!group->summaries[index]) && !report->model.is_stopped)
+        group->summaries[index] = calloc(1, sizeof(tl_summary));
+    return group->summaries[index];
+}
+
+void kernel_add_value(kernel_report *report, kernel_group *group, size_t index, int64_t value) {
+    tl_summary *summary = summary_of(report, group, index);
+    if (!summary || !tl_summary_add(summary, value))
+        report->model.is_stopped = true;
+}
+
+void kernel_add_count(kernel_report *report, kernel_group *group, int64_t key, uint64_t count) {
+    for (size_t i = group->counts.count; i-- > 0;)
+        if (group->counts.items[i].key == key) {
+            group->counts.items[i].count += count;
+            return;
+        }
+    if (group->counts.count < MOST_COUNTS && !report->model.is_stopped)
+        report->model.is_stopped = !tl_array_push(&group->counts, (kernel_count){key, count});
+}
+
+void kernel_add_sample(kernel_report *report, tl_series series, int64_t value) {
+    if (report->views & TL_VIEW_FREQ && !report->model.is_stopped)
+        report->model.is_stopped =
+            !tl_distributions_add(&report->distributions, series, value, &report->error);
+}
+
+static void merge_group(kernel_report *report, kernel_group *into, const kernel_group *from) {
+    for (size_t i = 0; i < KERNEL_SUMS; i++)
+        into->sums[i] += from->sums[i];
+    for (size_t i = 0; i < from->counts.count; i++)
+        kernel_add_count(report, into, from->counts.items[i].key, from->counts.items[i].count);
+    for (size_t i = 0; i < TL_COUNT(from->summaries); i++)
+        if (from->summaries[i] &&
+            !(summary_of(report, into, i) && tl_summary_merge(into->summaries[i], from->summaries[i])))
+            report->model.is_stopped = true;
+}
+
+static void roll_up(kernel_report *report, const kernel_tally *tally, tl_map *merged) {
+    const tl_map *groups = &report->families[tally->family];
+    for (size_t i = 0; i < groups->count && !report->model.is_stopped; i++) {
+        uint64_t key[1 + KERNEL_KEYS];
+        memcpy(key, tl_map_key(groups, i), sizeof key);
+        for (size_t j = 0; j < KERNEL_KEYS; j++)
+            key[1 + j] = tally->kept_keys >> j & 1 ? key[1 + j] : 0;
+        kernel_group *group = tl_map_put(merged, key);
+        report->model.is_stopped = !group;
+        if (group)
+            merge_group(report, group, tl_map_value(groups, i));
+    }
+}
+
+tl_value *kernel_new_row(const kernel_row *row) {
+    tl_value *cells = tl_table_add_row(row->table);
+    row->report->model.is_stopped |= !cells;
+    return cells ? cells : row->report->spare_row;
+}
+
+tl_value *kernel_fill_thread(const kernel_row *row, uint64_t id, tl_value *cells) {
+    const kernel_thread *thread = kernel_thread_at(&row->report->model, (kernel_thread_id)id);
+    if (thread) {
+        cells[0] = tl_int(thread->tid);
+        cells[1] = kernel_name(row->report, thread->name);
+        cells[2] = tl_int_or_null(thread->pid);
+    }
+    return cells + 3;
+}
+
+tl_value *kernel_fill_summary(const kernel_row *row, size_t index, tl_value *cells) {
+    tl_summary none = {0};
+    tl_summary *summary = row->group->summaries[index] ? row->group->summaries[index] : &none;
+    cells[0] = tl_uint(summary->sums.count);
+    tl_summary_fill(summary, cells + 1);
+    return cells + 1 + TL_SUMMARY_COLUMNS;
+}
+
+static int by_key(const void *left, const void *right) {
+    return TL_ORDER(((const kernel_count *)left)->key, ((const kernel_count *)right)->key);
+}
+
+tl_value kernel_counted_keys(const kernel_row *row) {
+    kernel_group *group = row->group;
+    tl_buffer text = {0};
+    if (group->counts.count)
+        qsort(group->counts.items, group->counts.count, sizeof(kernel_count), by_key);
+    tl_buffer_add_char(&text, '[');
+    for (size_t i = 0; i < group->counts.count; i++) {
+        tl_buffer_repeat(&text, ", ", i > 0);
+        tl_add_int(&text, group->counts.items[i].key);
+    }
+    tl_buffer_add_char(&text, ']');
+    tl_value keys = tl_table_keep(row->table, TL_JSON, &text);
+    tl_buffer_free(&text);
+    return keys;
+}
+
+tl_value kernel_percent(uint64_t part, int64_t whole) {
+    return whole > 0 ? tl_real(100 * (double)part / (double)whole) : tl_null();
+}
+
+static bool is_shown(const kernel_report *report, const kernel_tally *tally) {
+    return tally->views & report->views && !(tally->only_with & ~report->views);
+}
+
+/* "sort" holds for the tables that have its column. */
+static bool parse_sort(const char *text, const kernel_tally *tally, tl_ordering *ordering, tl_error *error) {
+    return text && tl_ordering_parse(text, tally->schema.columns, tally->schema.count, ordering, error);
+}
+
+bool kernel_check_sort(const kernel_report *report, tl_error *error) {
+    const char *sort = report->run->sort;
+    tl_error first = {TL_ERROR_USAGE,
+                      "--sort is for --usage and --stats; the other views have an order of their own"};
+    bool has_tried = false;
+    for (const kernel_tally *tally = report->analysis->tallies; sort && tally->views; tally++) {
+        tl_ordering unused;
+        if (is_shown(report, tally) && parse_sort(sort, tally, &unused, has_tried ? NULL : &first))
+            return true;
+        has_tried |= is_shown(report, tally);
+    }
+    *error = sort ? first : *error;
+    return !sort;
+}
+
+static bool add_tally(kernel_report *report, const kernel_tally *tally, tl_answer *answer) {
+    tl_run *run = report->run;
+    tl_map merged = tl_map_make(1 + KERNEL_KEYS, sizeof(kernel_group));
+    if (tally->kept_keys != KERNEL_ALL_KEYS)
+        roll_up(report, tally, &merged);
+    const tl_map *groups = tally->kept_keys == KERNEL_ALL_KEYS ? &report->families[tally->family] : &merged;
+    tl_window_tables tables = tl_window_tables_make(answer);
+    bool ok = true;
+    for (size_t i = 0; ok && i < groups->count; i++) {
+        const uint64_t *key = tl_map_key(groups, i);
+        tl_period_window bounds = tl_window_bounds(run, key[0]);
+        tl_table *table = tl_window_table(&tables, key[0]);
+        table =
+            table ? table : tl_window_tables_add(&tables, key[0], tl_run_table(run, &tally->schema, key[0]));
+        tl_i128 covered =
+            (tl_i128)TL_MIN(bounds.end_ns, report->last_ns) - TL_MAX(bounds.begin_ns, report->first_ns);
+        if (table)
+            tally->add_rows(&(kernel_row){report, key + 1, tl_map_value(groups, i),
+                                          (int64_t)TL_MIN(covered, INT64_MAX), table});
+        ok = table && !table->text.failed;
+    }
+    if (ok && !groups->count && !run->settings->for_people)
+        ok = tl_window_tables_add(&tables, 0, tl_run_table(run, &tally->schema, 0));
+    tl_ordering orderings[2] = {{0}};
+    parse_sort(tally->sort, tally, &orderings[1], NULL);
+    if (!parse_sort(run->sort, tally, &orderings[0], NULL))
+        orderings[0] = orderings[1];
+    tl_window_tables_finish(&tables, orderings, TL_COUNT(orderings), run->limit);
+    kernel_free_groups(&merged);
+    return ok && !report->model.is_stopped;
+}
+
+bool kernel_add_tables(kernel_report *report, tl_answer *answer, tl_error *error) {
+    for (const kernel_tally *tally = report->analysis->tallies; tally->views; tally++)
+        if (is_shown(report, tally) && !add_tally(report, tally, answer))
+            return tl_out_of_memory(error);
+    return true;
+}

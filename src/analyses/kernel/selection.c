@@ -1,0 +1,115 @@
+/* Which operations count: --procname, --tid, --cpu, --min, --max and --where. */
+#include "analyses/kernel/report.h"
+
+enum { LONGEST_NAME = 15, LONGEST_RANGE = 1 << 16 };
+
+#define INSTANTS (KERNEL_BIT(KERNEL_MIGRATION) | KERNEL_BIT(KERNEL_PRIORITY) | KERNEL_BIT(KERNEL_PACKET))
+
+bool kernel_read_set(const kernel_report *report, const char *option, kernel_set *set, tl_error *error) {
+    set->numbers = tl_map_make(1, sizeof(bool));
+    tl_item_walk walk = {0};
+    for (tl_slice item; tl_setting_item(report->run->settings, option, &walk, &item);) {
+        const char *dash = memchr(item.data, '-', item.length);
+        tl_value first = tl_parse_number(dash ? tl_slice_between(item.data, dash) : item);
+        tl_value last = dash ? tl_parse_number(tl_slice_between(dash + 1, tl_slice_end(item))) : first;
+        if (first.type != TL_INT || last.type != TL_INT || last.i < first.i ||
+            last.i - first.i > LONGEST_RANGE)
+            return tl_fail(error, TL_ERROR_USAGE,
+                           "--%s takes whole numbers and ranges, such as 1,4-7, not '%.*s'", option,
+                           (int)item.length, item.data);
+        for (uint64_t number = first.u; number <= last.u; number++)
+            if (!tl_map_put(&set->numbers, &number))
+                return tl_out_of_memory(error);
+        set->is_given = true;
+    }
+    return true;
+}
+
+bool kernel_set_has(const kernel_set *set, int64_t number) {
+    return !set->is_given || tl_map_find(&set->numbers, &(uint64_t){(uint64_t)number});
+}
+
+static bool read_bounds(kernel_report *report, tl_error *error) {
+    const tl_settings *settings = report->run->settings;
+    bool in_pages = report->analysis->measures_pages;
+    tl_measure measure = in_pages ? TL_MEASURE_NONE : TL_MEASURE_TIME;
+    report->least = report->most = TL_NONE;
+    if (!tl_setting_bound(settings, "min", measure, in_pages ? 1 : 1000, &report->least, error) ||
+        !tl_setting_bound(settings, "max", measure, in_pages ? 1 : 1000, &report->most, error))
+        return false;
+    report->distributions.low = report->least;
+    report->distributions.high = report->most;
+    return report->most == TL_NONE || report->least <= report->most ||
+           tl_fail(error, TL_ERROR_USAGE, "--min is above --max");
+}
+
+bool kernel_read_selection(kernel_report *report, tl_error *error) {
+    const tl_run *run = report->run;
+    for (size_t i = 0; i < run->needs.arg_count; i++)
+        if (!kernel_find_cell(run->needs.arg_keys[i], &report->filter_cells[i], error))
+            return false;
+    if (!kernel_read_set(report, "tid", &report->tids, error) ||
+        !kernel_read_set(report, "cpu", &report->cpus, error) || !read_bounds(report, error))
+        return false;
+    report->has_names = tl_setting_text(run->settings, "procname");
+    report->has_filters = report->has_names || report->tids.is_given || report->cpus.is_given ||
+                          run->filter.root || report->least != TL_NONE || report->most != TL_NONE;
+    return true;
+}
+
+/* The kernel cuts a name short, so a longer one matches by its start. */
+bool kernel_choose_named(kernel_report *report, tl_error *error) {
+    for (size_t i = 0; i < report->model.threads.count; i++) {
+        tl_slice name = tl_pool_text(report->run->pool, report->model.threads.items[i]->name);
+        tl_item_walk walk = {0};
+        bool is_named = false;
+        for (tl_slice item; !is_named && tl_setting_item(report->run->settings, "procname", &walk, &item);)
+            is_named = name.length == LONGEST_NAME ? tl_slice_starts(item, name) : tl_slice_equal(item, name);
+        tl_buffer_add_char(&report->named, (char)is_named);
+    }
+    return !report->named.failed || tl_out_of_memory(error);
+}
+
+/* The filter sees an operation as a span, in a batch of one row. */
+static bool passes_filter(kernel_report *report, const kernel_operation *operation,
+                          const kernel_thread *thread) {
+    const tl_run *run = report->run;
+    tl_value values[TL_MAX_ARG_COLUMNS];
+    for (size_t i = 0; i < run->needs.arg_count; i++)
+        values[i] = kernel_cell(report, operation, report->filter_cells[i]);
+    tl_event event = {.ts = operation->ts,
+                      .dur = operation->dur,
+                      .kind = TL_SPAN,
+                      .name = operation->name || !thread ? operation->name : thread->name,
+                      .pid = thread ? thread->pid : TL_NONE,
+                      .tid = thread ? thread->tid : TL_NONE,
+                      .cpu = operation->cpu < 0 ? TL_NONE : operation->cpu,
+                      .host = report->classes.source->facts.host,
+                      .rank = TL_NONE,
+                      .file = operation->file.name};
+    tl_batch batch = {.pool = run->pool,
+                      .count = 1,
+                      .arg_count = run->needs.arg_count,
+                      .values = values,
+#define POINT(name, type, need) .name = &event.name,
+                      TL_EVENT_COLUMNS(POINT)};
+    uint8_t keep;
+    tl_filter_apply(&run->filter, &batch, &keep);
+    return keep;
+}
+
+bool kernel_selects(kernel_report *report, const kernel_operation *operation) {
+    if (!kernel_set_has(&report->cpus, operation->cpu))
+        return false;
+    if (operation->kind == KERNEL_CPU || operation->kind == KERNEL_BLIND)
+        return true;
+    const kernel_thread *thread = kernel_thread_at(&report->model, operation->thread);
+    int64_t measure = kernel_measure(report, operation);
+    bool is_within = KERNEL_BIT(operation->kind) & INSTANTS ||
+                     (measure >= report->least && (report->most == TL_NONE || measure <= report->most));
+    bool is_named = thread && thread->id <= report->named.length && report->named.data[thread->id - 1];
+    return is_within && kernel_set_has(&report->tids, thread ? thread->tid : TL_NONE) &&
+           (!report->has_names || is_named) &&
+           (!report->analysis->keeps || report->analysis->keeps(report, operation)) &&
+           (!report->run->filter.root || passes_filter(report, operation, thread));
+}

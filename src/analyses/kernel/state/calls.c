@@ -1,0 +1,112 @@
+/* Pairs the entry of each system call with its exit. */
+#include "analyses/kernel/state/handlers.h"
+
+enum { RAW_ARGUMENTS = 6 };
+
+/* The numbers of 32-bit calls are known only where all machines share them. */
+static uint64_t code_by_number(kernel_model *model, uint64_t flags, int64_t number) {
+    bool is_narrow = flags & KERNEL_32_BIT;
+    uint64_t *code =
+        kernel_need(model, tl_map_put(&model->numbered_calls, (uint64_t[]){(uint64_t)number, is_narrow}));
+    if (!code || *code)
+        return code ? *code : 0;
+    tl_slice name = kernel_call_name(
+        is_narrow ? KERNEL_OTHER_ARCHITECTURE : kernel_architecture_of(model->classes), number);
+    if (!name.length) {
+        tl_buffer_printf(&model->scratch, "%ssyscall_%lld", is_narrow ? "compat_" : "", (long long)number);
+        name = tl_pool_text(model->classes->pool, kernel_intern_scratch(model));
+    }
+    return *code = kernel_call_code(model->classes->pool, name);
+}
+
+static void read_raw_arguments(const kernel_event *event, kernel_call *call) {
+    int64_t raw[RAW_ARGUMENTS];
+    size_t count = kernel_read_numbers(event->values[2], raw, RAW_ARGUMENTS);
+    for (size_t i = 0; i < KERNEL_CALL_ARGS; i++) {
+        tl_slice field = kernel_word_at(kernel_call_of(call->code)->arguments, (int64_t)i);
+        size_t place =
+            tl_slice_has(field, "@") ? (size_t)(field.data[field.length - 1] - '0') : RAW_ARGUMENTS;
+        call->args[i] = place < count ? raw[place] : TL_NONE;
+    }
+}
+
+void kernel_drop_call(kernel_model *model, kernel_thread *thread) {
+    kernel_call *call = &thread->call;
+    const kernel_call_class *class = kernel_call_of(call->code);
+    bool is_of_interest = kernel_wants(model, KERNEL_CALL) || class->action != KERNEL_NO_ACTION;
+    if (call->since.ts != TL_NONE && class->effect != KERNEL_NEVER_RETURNS && is_of_interest)
+        model->problems[call->since.gaps == model->gaps ? KERNEL_HALF_CALL : KERNEL_DOUBTED]++;
+    call->since.ts = TL_NONE;
+}
+
+void kernel_on_call_entry(const kernel_event *event) {
+    kernel_model *model = event->model;
+    kernel_thread *thread = kernel_actor(event);
+    if (!thread) {
+        model->problems[KERNEL_UNOWNED_CALL]++;
+        return;
+    }
+    kernel_call *call = &thread->call;
+    if (call->since.ts != TL_NONE)
+        kernel_drop_call(model, thread);
+    bool is_numbered = event->code & KERNEL_BY_NUMBER;
+    call->since = kernel_now(event);
+    call->cpu = event->cpu->number;
+    call->code = is_numbered ? code_by_number(model, event->code, kernel_number(event, 1)) : event->code;
+    call->args[KERNEL_OPERAND] = call->args[KERNEL_FLAGS] = TL_NONE;
+    if (!kernel_wants(model, KERNEL_IO))
+        return;
+    bool has_arguments = *kernel_call_of(call->code)->arguments;
+    for (size_t i = 0; i < KERNEL_CALL_ARGS; i++)
+        call->args[i] = has_arguments && !is_numbered ? kernel_number(event, 1 + i) : TL_NONE;
+    if (has_arguments && is_numbered)
+        read_raw_arguments(event, call);
+    kernel_begin_io(event, thread);
+}
+
+/* A new thread returns from a call that its parent made, and a return from a signal has the number -1. */
+static bool needs_no_entry(const kernel_event *event, uint64_t code) {
+    bool is_new = kernel_call_of(code)->effect == KERNEL_CLONES || !kernel_call_name_of(code);
+    return (is_new && !kernel_number(event, 1)) ||
+           (event->code & KERNEL_BY_NUMBER && (int32_t)kernel_number(event, 2) == -1);
+}
+
+/* Old tracers do not name a call at its exit. */
+static bool ends_call(const kernel_call *call, uint64_t code) {
+    return call->since.ts != TL_NONE &&
+           (!kernel_call_name_of(code) || kernel_call_name_of(code) == kernel_call_name_of(call->code) ||
+            (kernel_call_of(code)->effect == KERNEL_RUNS_PROGRAM &&
+             kernel_call_of(call->code)->effect == KERNEL_RUNS_PROGRAM));
+}
+
+void kernel_on_call_exit(const kernel_event *event) {
+    kernel_model *model = event->model;
+    kernel_thread *thread = kernel_actor(event);
+    if (!thread)
+        return;
+    kernel_call *call = &thread->call;
+    uint64_t code = event->code & KERNEL_BY_NUMBER
+                        ? code_by_number(model, event->code, kernel_number(event, 2))
+                        : event->code;
+    if (TL_UNLIKELY(!ends_call(call, code))) {
+        bool is_of_interest =
+            kernel_wants(model, KERNEL_CALL) || kernel_call_of(code)->action != KERNEL_NO_ACTION;
+        model->problems[KERNEL_HALF_CALL] += is_of_interest && !needs_no_entry(event, code);
+        call->since.ts = needs_no_entry(event, code) ? TL_NONE : call->since.ts;
+        kernel_drop_call(model, thread);
+        return;
+    }
+    if (TL_UNLIKELY(!kernel_trusts(model, event->cpu, call->since))) {
+        call->since.gaps = model->gaps - 1;
+        kernel_drop_call(model, thread);
+        return;
+    }
+    kernel_operation done = kernel_operation_of(KERNEL_CALL, call->since.ts, event->ts, NULL, thread);
+    done.cpu = call->cpu;
+    done.name = kernel_call_name_of(call->code);
+    done.result = kernel_number(event, 1);
+    call->since.ts = TL_NONE;
+    kernel_emit(model, &done);
+    if (kernel_wants(model, KERNEL_IO))
+        kernel_end_io(event, thread, &done);
+}

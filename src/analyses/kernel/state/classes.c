@@ -1,0 +1,160 @@
+#include "analyses/kernel/state/classes.h"
+
+#define FOR(kind) KERNEL_BIT(KERNEL_##kind)
+#define ALWAYS (~0U)
+#define FOR_WAITS (FOR(WAIT) | FOR(WAKEUP))
+
+/* An event's fields are its values from 1 on. Where perf's name for one differs, it follows a slash. */
+static const struct {
+    const char *names; /* with spaces between them */
+    kernel_event_kind kind;
+    unsigned wanted_for;
+    const char *fields;
+} known[] = {
+    {"sched_switch", KERNEL_EVENT_SWITCH, ALWAYS,
+     "prev_tid/prev_pid next_tid/next_pid prev_comm next_comm prev_prio next_prio prev_state"},
+    {"sched_waking sched_wakeup", KERNEL_EVENT_WAKEUP, FOR_WAITS, "tid/pid target_cpu comm"},
+    {"sched_wakeup_new", KERNEL_EVENT_FIRST_WAKEUP, ALWAYS, "tid/pid target_cpu comm"},
+    {"sched_migrate_task", KERNEL_EVENT_MIGRATION, FOR(MIGRATION) | FOR_WAITS, "tid/pid dest_cpu comm"},
+    {"sched_pi_setprio", KERNEL_EVENT_PRIORITY, FOR(PRIORITY), "tid/pid newprio comm"},
+    {"sched_process_fork", KERNEL_EVENT_FORK, ALWAYS,
+     "parent_tid/parent_pid child_tid/child_pid child_comm child_pid/- parent_pid/-"},
+    {"sched_process_exec", KERNEL_EVENT_EXEC, ALWAYS, "tid/pid old_tid/old_pid filename"},
+    {"sched_process_exit", KERNEL_EVENT_EXIT, ALWAYS, "tid/pid comm"},
+    {"sched_process_free", KERNEL_EVENT_REAP, ALWAYS, "tid/pid"},
+    {"task_rename", KERNEL_EVENT_RENAME, ALWAYS, "tid/pid newcomm"},
+    {"lttng_statedump_start", KERNEL_EVENT_DUMP_START, FOR(IO), ""},
+    {"lttng_statedump_process_state", KERNEL_EVENT_DUMPED_THREAD, ALWAYS, "tid pid name file_table_address"},
+    {"lttng_statedump_file_descriptor", KERNEL_EVENT_DUMPED_DESCRIPTOR, FOR(IO),
+     "fd pid filename file_table_address flags"},
+    {"lttng_statedump_block_device", KERNEL_EVENT_DUMPED_DISK, FOR(BLOCK), "dev diskname"},
+    {"kmem_mm_page_alloc mm_page_alloc", KERNEL_EVENT_ALLOCATION, FOR(PAGES), "order page/- pfn"},
+    {"kmem_mm_page_free mm_page_free", KERNEL_EVENT_RELEASE, FOR(PAGES), "order"},
+    {"irq_handler_entry", KERNEL_EVENT_IRQ_ENTRY, FOR(HARD_IRQ), "irq name"},
+    {"irq_handler_exit", KERNEL_EVENT_IRQ_EXIT, FOR(HARD_IRQ), "irq ret"},
+    {"irq_softirq_raise softirq_raise", KERNEL_EVENT_SOFTIRQ_RAISE, FOR(SOFT_IRQ), "vec"},
+    {"irq_softirq_entry softirq_entry", KERNEL_EVENT_SOFTIRQ_ENTRY, FOR(SOFT_IRQ), "vec"},
+    {"irq_softirq_exit softirq_exit", KERNEL_EVENT_SOFTIRQ_EXIT, FOR(SOFT_IRQ), "vec"},
+    {"block_rq_issue", KERNEL_EVENT_ISSUE, FOR(BLOCK), "dev sector nr_sector rwbs tid/perf_tid comm"},
+    {"block_rq_complete", KERNEL_EVENT_COMPLETION, FOR(BLOCK), "dev sector nr_sector"},
+    {"block_bio_remap", KERNEL_EVENT_REMAP, FOR(BLOCK), "dev sector old_dev old_sector"},
+    {"block_bio_backmerge", KERNEL_EVENT_BACK_MERGE, FOR(BLOCK), "dev sector nr_sector"},
+    {"block_bio_frontmerge", KERNEL_EVENT_FRONT_MERGE, FOR(BLOCK), "dev sector nr_sector"},
+    {"net_dev_xmit", KERNEL_EVENT_TRANSMISSION, FOR(PACKET), "len name rc"},
+    {"net_if_receive_skb netif_receive_skb", KERNEL_EVENT_RECEPTION, FOR(PACKET), "len name"},
+};
+
+static const struct {
+    const char *prefix;
+    uint64_t code;
+} call_prefixes[] = {
+    {"syscall_entry_", KERNEL_EVENT_CALL_ENTRY},
+    {"syscall_exit_", KERNEL_EVENT_CALL_EXIT},
+    {"compat_syscall_entry_", KERNEL_EVENT_CALL_ENTRY | KERNEL_32_BIT},
+    {"compat_syscall_exit_", KERNEL_EVENT_CALL_EXIT | KERNEL_32_BIT},
+    {"sys_", KERNEL_EVENT_CALL_ENTRY},
+    {"compat_sys_", KERNEL_EVENT_CALL_ENTRY | KERNEL_32_BIT},
+    {"exit_syscall", KERNEL_EVENT_CALL_EXIT},
+    {"raw_syscalls:sys_enter", KERNEL_EVENT_CALL_ENTRY | KERNEL_BY_NUMBER | KERNEL_FROM_PERF},
+    {"raw_syscalls:sys_exit", KERNEL_EVENT_CALL_EXIT | KERNEL_BY_NUMBER | KERNEL_FROM_PERF},
+};
+
+/* Asks for fields of the payload, from value 1 on. A dash leaves a value null. */
+static void ask(const kernel_classes *classes, uint64_t code, const char *fields, tl_needs *own) {
+    for (size_t value = 1; *fields; value++) {
+        tl_slice both = {fields, strcspn(fields, " ")};
+        tl_slice field = {fields, strcspn(fields, " /@")};
+        if (code & KERNEL_FROM_PERF && fields[field.length] == '/')
+            field = tl_slice_from(both, field.length + 1);
+        own->arg_keys[value] = tl_pool_text(classes->pool, tl_pool_intern(classes->pool, field)).data;
+        own->arg_scopes[value] = TL_IN_PAYLOAD;
+        fields += both.length + (fields[both.length] == ' ');
+    }
+    own->arg_keys[0] = code & KERNEL_FROM_PERF ? "perf_tid" : "tid";
+    own->arg_scopes[0] = code & KERNEL_FROM_PERF ? TL_IN_PAYLOAD : TL_IN_COMMON_CONTEXT;
+}
+
+uint64_t kernel_call_code(tl_pool *pool, tl_slice name) {
+    return name.length ? (uint64_t)tl_pool_intern(pool, name) << 32 | kernel_find_call(name) << 16 : 0;
+}
+
+static uint64_t pick_call(kernel_classes *classes, uint64_t code, const char *name, tl_needs *own) {
+    bool is_entry = kernel_kind_of(code) == KERNEL_EVENT_CALL_ENTRY;
+    bool reads_args = classes->wanted & FOR(IO);
+    if (!(code & KERNEL_32_BIT)) {
+        classes->has_open |= !strcmp(name, "open");
+        classes->has_openat |= !strcmp(name, "openat");
+        classes->has_arch_prctl |= !strcmp(name, "arch_prctl");
+    }
+    if (!(classes->wanted & (FOR(CALL) | FOR(IO))))
+        return 0;
+    code |= !strcmp(name, "unknown") ? KERNEL_BY_NUMBER : kernel_call_code(classes->pool, tl_slice_of(name));
+    const kernel_call_class *class = kernel_call_of(code);
+    if (code & KERNEL_BY_NUMBER)
+        ask(classes, code, !is_entry ? "ret id" : reads_args ? "id args" : "id", own);
+    else if (is_entry)
+        ask(classes, code, reads_args ? class->arguments : "", own);
+    else
+        ask(classes, code, reads_args && class->results ? class->results : "ret", own);
+    return code;
+}
+
+static void note_class(kernel_classes *classes, const tl_source *source, uint64_t code) {
+    classes->declared |= UINT64_C(1) << kernel_kind_of(code);
+    if (source == classes->source || source == classes->rival)
+        return;
+    if (!classes->source || source->order < classes->source->order) {
+        classes->rival = classes->source;
+        classes->source = source;
+    } else if (!classes->rival || source->order < classes->rival->order) {
+        classes->rival = source;
+    }
+}
+
+static uint64_t pick_class(kernel_classes *classes, const tl_source *source, const char *name,
+                           tl_needs *own) {
+    for (size_t i = 0; i < TL_COUNT(call_prefixes); i++) {
+        if (!tl_slice_starts(tl_slice_of(name), tl_slice_of(call_prefixes[i].prefix)) ||
+            strchr(name + strlen(call_prefixes[i].prefix), ':'))
+            continue;
+        note_class(classes, source, call_prefixes[i].code);
+        return pick_call(classes, call_prefixes[i].code, name + strlen(call_prefixes[i].prefix), own);
+    }
+    const char *colon = strchr(name, ':');
+    for (size_t i = 0; i < TL_COUNT(known); i++) {
+        if (!kernel_has_word(known[i].names, tl_slice_of(colon ? colon + 1 : name)))
+            continue;
+        uint64_t code = known[i].kind | (colon ? KERNEL_FROM_PERF : 0U);
+        note_class(classes, source, code);
+        ask(classes, code, known[i].fields, own);
+        return known[i].wanted_for & classes->wanted ? code : 0;
+    }
+    return 0;
+}
+
+static uint64_t pick(void *self, const tl_source *source, const char *name, tl_needs *own) {
+    kernel_classes *classes = self;
+    pthread_mutex_lock(&classes->lock);
+    uint64_t code = pick_class(classes, source, name, own);
+    pthread_mutex_unlock(&classes->lock);
+    return code;
+}
+
+tl_needs kernel_classes_start(kernel_classes *classes, tl_pool *pool, unsigned wanted) {
+    *classes = (kernel_classes){pool, wanted, {pick, classes}, PTHREAD_MUTEX_INITIALIZER};
+    return (tl_needs){
+        .columns = TL_NEED_CODE | TL_NEED_CPU, .arg_count = KERNEL_VALUES, .picker = &classes->picker};
+}
+
+/* LTTng does not name the machine, but the calls that it declares tell two families apart. */
+kernel_architecture kernel_architecture_of(const kernel_classes *classes) {
+    const char *machine = classes->source->reading.machine;
+    if (machine)
+        return !strcmp(machine, "x86_64") ? KERNEL_X86_64
+               : kernel_has_word("aarch64 riscv64 loongarch64", tl_slice_of(machine))
+                   ? KERNEL_GENERIC
+                   : KERNEL_OTHER_ARCHITECTURE;
+    if (classes->has_arch_prctl)
+        return KERNEL_X86_64;
+    return classes->has_openat && !classes->has_open ? KERNEL_GENERIC : KERNEL_OTHER_ARCHITECTURE;
+}

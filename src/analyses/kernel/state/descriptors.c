@@ -1,0 +1,179 @@
+/* Tables of descriptors, which threads share and processes copy. */
+#include "analyses/kernel/state/handlers.h"
+
+#include <stdlib.h>
+
+struct kernel_files {
+    size_t users;
+    tl_map descriptors;
+};
+
+static kernel_files *new_files(kernel_model *model) {
+    kernel_files *files = kernel_need(model, malloc(sizeof *files));
+    if (files)
+        *files = (kernel_files){1, tl_map_make(1, sizeof(kernel_descriptor))};
+    return files;
+}
+
+void kernel_release_files(kernel_files **files) {
+    if (*files && !--(*files)->users) {
+        tl_map_free(&(*files)->descriptors);
+        free(*files);
+    }
+    *files = NULL;
+}
+
+static kernel_files *files_of(kernel_model *model, kernel_thread *thread) {
+    if (!thread->files && kernel_wants(model, KERNEL_IO))
+        thread->files = new_files(model);
+    return thread->files;
+}
+
+/* Where both have a descriptor, the one learnt later holds. */
+static void merge(kernel_model *model, kernel_files *into, const kernel_files *from) {
+    for (size_t i = 0; from && from != into && i < from->descriptors.count; i++) {
+        const kernel_descriptor *other = tl_map_value(&from->descriptors, i);
+        kernel_descriptor *own =
+            kernel_need(model, tl_map_put(&into->descriptors, tl_map_key(&from->descriptors, i)));
+        if (own && (!own->file.name || own->since.ts < other->since.ts))
+            *own = *other;
+    }
+}
+
+/* The thread may have been at work before the state dump told whose table it uses. */
+static void join(kernel_model *model, kernel_thread *thread, kernel_files *files) {
+    if (!files)
+        return;
+    merge(model, files, thread->files);
+    files->users++;
+    kernel_release_files(&thread->files);
+    thread->files = files;
+}
+
+void kernel_share_files(kernel_model *model, kernel_thread *thread, kernel_thread *other) {
+    join(model, thread, files_of(model, other));
+}
+
+void kernel_copy_files(kernel_model *model, kernel_thread *thread, kernel_thread *parent) {
+    kernel_files *copy = parent->files ? new_files(model) : NULL;
+    if (!copy)
+        return;
+    merge(model, copy, parent->files);
+    kernel_release_files(&thread->files);
+    thread->files = copy;
+}
+
+static kernel_files *dumped_files(kernel_model *model, uint64_t address) {
+    kernel_files **slot = kernel_need(model, tl_map_put(&model->dumped_files, &address));
+    if (slot && !*slot)
+        *slot = new_files(model);
+    return slot ? *slot : NULL;
+}
+
+void kernel_use_dumped_files(kernel_model *model, kernel_thread *thread, uint64_t address) {
+    if (address && kernel_wants(model, KERNEL_IO))
+        join(model, thread, dumped_files(model, address));
+}
+
+void kernel_forget_dumped_files(kernel_model *model) {
+    for (size_t i = 0; i < model->dumped_files.count; i++)
+        kernel_release_files(tl_map_value(&model->dumped_files, i));
+    tl_map_free(&model->dumped_files);
+}
+
+/* By the next dump, an address may be another table's. */
+void kernel_on_dump_start(const kernel_event *event) {
+    kernel_forget_dumped_files(event->model);
+}
+
+kernel_file kernel_file_at(const kernel_model *model, tl_string_id path) {
+    static const char *const unreal[] = {"/dev/", "/proc/", "/sys/", "pipe:", "anon_inode:"};
+    tl_slice text = tl_pool_text(model->classes->pool, path);
+    for (size_t i = 0; i < TL_COUNT(unreal); i++)
+        if (tl_slice_starts(text, tl_slice_of(unreal[i])))
+            return (kernel_file){path, KERNEL_OTHER_MEDIUM};
+    return (kernel_file){path,
+                         tl_slice_starts(text, TL_LITERAL("socket:")) ? KERNEL_UNKNOWN_MEDIUM : KERNEL_DISK};
+}
+
+/* From LTTng 2.12 on it names a table, and before that a process. A peer's address says more than it can. */
+void kernel_on_dumped_descriptor(const kernel_event *event) {
+    enum { NUMBER = 1, PID, FILE_NAME, TABLE, FLAGS };
+    kernel_model *model = event->model;
+    kernel_thread *leader = kernel_thread_of(model, kernel_number(event, PID));
+    kernel_files *files = event->values[TABLE].type
+                              ? dumped_files(model, (uint64_t)kernel_number(event, TABLE))
+                          : leader ? files_of(model, leader)
+                                   : NULL;
+    tl_string_id name = kernel_text(model, event->values[FILE_NAME]);
+    if (!files || !name || kernel_number(event, NUMBER) < 0) {
+        model->problems[KERNEL_MALFORMED]++;
+        return;
+    }
+    kernel_descriptor *descriptor = kernel_need(
+        model, tl_map_put(&files->descriptors, &(uint64_t){(uint64_t)kernel_number(event, NUMBER)}));
+    if (descriptor &&
+        (descriptor->file.medium != KERNEL_NETWORK || !kernel_trusts(model, NULL, descriptor->since)))
+        *descriptor = (kernel_descriptor){kernel_file_at(model, name),
+                                          {event->ts, model->gaps},
+                                          kernel_number(event, FLAGS) & KERNEL_CLOSE_ON_EXEC};
+}
+
+kernel_file kernel_unnamed_file(kernel_model *model, const kernel_thread *thread, int64_t number) {
+    tl_buffer_printf(&model->scratch, "<fd %lld of %lld>", (long long)number,
+                     (long long)(thread->pid == TL_NONE ? thread->tid : thread->pid));
+    return (kernel_file){kernel_intern_scratch(model), KERNEL_UNKNOWN_MEDIUM};
+}
+
+kernel_descriptor *kernel_find_descriptor(const kernel_thread *thread, int64_t number) {
+    return thread->files ? tl_map_find(&thread->files->descriptors, &(uint64_t){(uint64_t)number}) : NULL;
+}
+
+void kernel_open(const kernel_event *event, kernel_thread *thread, int64_t number, kernel_file file,
+                 bool closes_on_exec) {
+    kernel_files *files = files_of(event->model, thread);
+    kernel_descriptor *descriptor =
+        files ? tl_map_put(&files->descriptors, &(uint64_t){(uint64_t)number}) : NULL;
+    if (kernel_need(event->model, descriptor))
+        *descriptor = (kernel_descriptor){file, kernel_now(event), closes_on_exec};
+}
+
+kernel_descriptor *kernel_descriptor_of(const kernel_event *event, kernel_thread *thread, int64_t number) {
+    kernel_model *model = event->model;
+    if (number < 0)
+        return NULL;
+    kernel_descriptor *known = kernel_find_descriptor(thread, number);
+    if (known && kernel_trusts(model, event->cpu, known->since))
+        return known;
+    kernel_file unnamed = kernel_unnamed_file(model, thread, number);
+    model->problems[KERNEL_FORGOTTEN] += known && known->file.name != unnamed.name;
+    kernel_open(event, thread, number, unnamed, false);
+    return kernel_find_descriptor(thread, number);
+}
+
+/* Removing an entry moves only the last one, which has been visited. */
+void kernel_close_range(kernel_thread *thread, int64_t first, int64_t last, bool only_on_exec) {
+    tl_map *descriptors = thread->files ? &thread->files->descriptors : NULL;
+    if (descriptors && first == last && !only_on_exec) {
+        tl_map_remove(descriptors, &(uint64_t){(uint64_t)first});
+        return;
+    }
+    for (size_t i = descriptors ? descriptors->count : 0; i-- > 0;) {
+        uint64_t number = *tl_map_key(descriptors, i);
+        if ((int64_t)number < first || (int64_t)number > last)
+            continue;
+        if (only_on_exec)
+            ((kernel_descriptor *)tl_map_value(descriptors, i))->closes_on_exec = true;
+        else
+            tl_map_remove(descriptors, &number);
+    }
+}
+
+void kernel_close_on_exec(kernel_model *model, kernel_thread *thread) {
+    if (thread->files && thread->files->users > 1)
+        kernel_copy_files(model, thread, thread);
+    tl_map *descriptors = thread->files ? &thread->files->descriptors : NULL;
+    for (size_t i = descriptors ? descriptors->count : 0; i-- > 0;)
+        if (((kernel_descriptor *)tl_map_value(descriptors, i))->closes_on_exec)
+            tl_map_remove(descriptors, &(uint64_t){*tl_map_key(descriptors, i)});
+}

@@ -1,0 +1,68 @@
+/* What the model of the kernel finds in a trace: things that were done, each with its start and duration. */
+#pragma once
+
+#include "model/events.h"
+
+typedef enum {
+    KERNEL_RUN,       /* a thread is on a CPU */
+    KERNEL_CPU,       /* a CPU exists, from the trace's start to its end */
+    KERNEL_BLIND,     /* what runs on a CPU is not known */
+    KERNEL_WAIT,      /* a thread could run and does not */
+    KERNEL_WAKEUP,    /* from a thread's first wake-up until it runs */
+    KERNEL_MIGRATION, /* these three have no duration */
+    KERNEL_PRIORITY,
+    KERNEL_PAGES,
+    KERNEL_CALL,
+    KERNEL_IO, /* a system call on a descriptor */
+    KERNEL_HARD_IRQ,
+    KERNEL_SOFT_IRQ,
+    KERNEL_BLOCK,
+    KERNEL_PACKET,
+} kernel_kind;
+
+#define KERNEL_BIT(kind) (1U << (kind))
+
+/* What an operation does with its data. Pages are allocated or freed; packets are read or written. */
+typedef enum {
+    KERNEL_OPEN,
+    KERNEL_READ,
+    KERNEL_WRITE,
+    KERNEL_SYNC,
+    KERNEL_COPY,
+    KERNEL_CLOSE,
+    KERNEL_DISCARD,
+    KERNEL_ALLOCATE,
+    KERNEL_FREE,
+    KERNEL_NO_ACTION,
+} kernel_action;
+
+extern const char *const kernel_action_names[KERNEL_NO_ACTION];
+
+typedef enum { KERNEL_UNKNOWN_MEDIUM, KERNEL_DISK, KERNEL_NETWORK, KERNEL_OTHER_MEDIUM } kernel_medium;
+
+typedef struct {
+    tl_string_id name;
+    uint32_t medium;
+} kernel_file;
+
+/* A thread's number, from 1, in the order of their first events; 0 for none. A tid that is used again has
+ * a new one. */
+typedef uint32_t kernel_thread_id;
+
+typedef struct {
+    int64_t ts, dur;
+    int64_t number; /* a priority, an order, a descriptor, an interrupt or a device; TL_NONE if unknown */
+    int64_t amount; /* bytes or pages, or a softirq's latency since it was raised; TL_NONE if unknown */
+    int64_t result; /* of a call or a handler; for a wake-up, the CPU that it chose */
+    kernel_thread_id thread, waker;
+    int32_t cpu; /* negative if unknown */
+    tl_string_id name;
+    kernel_file file, target; /* a copy has both */
+    uint8_t kind, action;
+    bool is_cut;       /* its true start or end is not in the trace */
+    bool is_preempted; /* a wait that began on a CPU */
+} kernel_operation;
+
+static inline bool kernel_call_failed(int64_t result) {
+    return result < 0 && result >= -4095;
+}

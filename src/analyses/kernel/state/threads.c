@@ -1,0 +1,160 @@
+/* Which thread a tid means, and what it is called: fork, exec, exit and the state dump. */
+#include "analyses/kernel/state/handlers.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_NAME = 15 };
+
+static kernel_thread *find(const kernel_model *model, int64_t tid) {
+    kernel_thread **found = tl_map_find(&model->tids, &(uint64_t){(uint64_t)tid});
+    return found ? *found : NULL;
+}
+
+/* Its tid no longer means it. */
+static void retire(kernel_model *model, kernel_thread *thread) {
+    if (find(model, thread->tid) == thread)
+        tl_map_remove(&model->tids, &(uint64_t){(uint64_t)thread->tid});
+    kernel_release_files(&thread->files);
+    thread->waiting.ts = thread->woken.ts = TL_NONE;
+}
+
+kernel_thread *kernel_new_thread(kernel_model *model, int64_t tid) {
+    if (tid <= 0)
+        return NULL;
+    kernel_thread *earlier = find(model, tid);
+    if (earlier)
+        retire(model, earlier);
+    kernel_thread *thread = malloc(sizeof *thread);
+    bool has_room = thread && tl_array_reserve(&model->threads, model->threads.count + 1);
+    kernel_thread **slot = has_room ? tl_map_put(&model->tids, &(uint64_t){(uint64_t)tid}) : NULL;
+    if (!kernel_need(model, slot)) {
+        free(thread);
+        return NULL;
+    }
+    model->threads.items[model->threads.count++] = *slot = thread;
+    *thread = (kernel_thread){.id = (kernel_thread_id)model->threads.count,
+                              .tid = tid,
+                              .pid = TL_NONE,
+                              .priority = TL_NONE,
+                              .waiting.ts = TL_NONE,
+                              .woken.ts = TL_NONE,
+                              .next_cpu = -1,
+                              .call.since.ts = TL_NONE};
+    return thread;
+}
+
+kernel_thread *kernel_thread_of(kernel_model *model, int64_t tid) {
+    kernel_thread *thread = tid > 0 ? find(model, tid) : NULL;
+    return thread ? thread : kernel_new_thread(model, tid);
+}
+
+void kernel_name_thread(kernel_model *model, kernel_thread *thread, tl_value name) {
+    if (thread && name.type == TL_TEXT)
+        thread->name = kernel_text(model, name);
+}
+
+/* Without the call's flags, threads of one process are taken to share their descriptors. */
+static bool shares_files(const kernel_thread *parent, const kernel_thread *child) {
+    const kernel_call *call = &parent->call;
+    int64_t flags =
+        call->args[KERNEL_FLAGS] == TL_NONE ? call->args[KERNEL_OPERAND] : call->args[KERNEL_FLAGS];
+    if (call->since.ts != TL_NONE && kernel_call_of(call->code)->effect == KERNEL_CLONES && flags != TL_NONE)
+        return flags & KERNEL_SHARE_FILES;
+    return child->pid != TL_NONE && child->pid != child->tid;
+}
+
+void kernel_on_fork(const kernel_event *event) {
+    enum { PARENT = 1, CHILD, NAME, CHILD_PID, PARENT_PID };
+    kernel_model *model = event->model;
+    kernel_thread *parent = kernel_thread_of(model, kernel_number(event, PARENT));
+    kernel_thread *child = kernel_new_thread(model, kernel_number(event, CHILD));
+    if (!child)
+        return;
+    kernel_name_thread(model, child, event->values[NAME]);
+    child->pid = kernel_number(event, CHILD_PID);
+    if (!parent)
+        return;
+    parent->pid = parent->pid == TL_NONE ? kernel_number(event, PARENT_PID) : parent->pid;
+    parent->name = parent->name ? parent->name : child->name;
+    if (shares_files(parent, child))
+        kernel_share_files(model, child, parent);
+    else
+        kernel_copy_files(model, child, parent);
+}
+
+kernel_thread *kernel_take_over(const kernel_event *event, kernel_thread *thread, int64_t tid) {
+    kernel_model *model = event->model;
+    kernel_thread *heir = tid == thread->tid ? NULL : kernel_new_thread(model, tid);
+    if (!heir)
+        return thread;
+    heir->name = thread->name;
+    heir->pid = tid;
+    heir->priority = thread->priority;
+    heir->call = thread->call;
+    heir->files = thread->files;
+    thread->files = NULL;
+    thread->call.since.ts = TL_NONE;
+    if (thread->running_on)
+        kernel_put_on_cpu(model, thread->running_on, heir, event->ts, true);
+    retire(model, thread);
+    return heir;
+}
+
+/* The kernel names it after the file; a later switch tells of any other name. */
+void kernel_on_exec(const kernel_event *event) {
+    enum { TID = 1, OLD_TID, FILE_NAME };
+    kernel_model *model = event->model;
+    int64_t tid = kernel_number(event, TID);
+    kernel_thread *thread = find(model, kernel_number(event, OLD_TID));
+    const kernel_thread *current = event->cpu->current;
+    bool has_taken_over = current && current->tid == tid;
+    thread = thread && !has_taken_over ? kernel_take_over(event, thread, tid) : kernel_thread_of(model, tid);
+    if (!thread)
+        return;
+    thread->pid = tid;
+    kernel_close_on_exec(model, thread);
+    tl_value path = event->values[FILE_NAME];
+    if (path.type != TL_TEXT)
+        return;
+    const char *slash = memrchr(path.text, '/', path.length);
+    tl_slice name = slash ? tl_slice_between(slash + 1, path.text + path.length) : tl_value_text(path);
+    kernel_name_thread(model, thread, tl_text((tl_slice){name.data, TL_MIN(name.length, LONGEST_NAME)}));
+}
+
+/* It goes on running for a while. */
+void kernel_on_exit(const kernel_event *event) {
+    kernel_thread *thread = kernel_thread_of(event->model, kernel_number(event, 1));
+    if (!thread)
+        return;
+    kernel_name_thread(event->model, thread, event->values[2]);
+    kernel_release_files(&thread->files);
+    thread->has_exited = true;
+}
+
+/* This comes late, so the tid may have a new owner, which has not exited. */
+void kernel_on_reap(const kernel_event *event) {
+    kernel_thread *thread = find(event->model, kernel_number(event, 1));
+    bool sees_exits = event->model->classes->declared & KERNEL_EVENT_BIT(EXIT);
+    if (thread && !thread->running_on && (thread->has_exited || !sees_exits))
+        retire(event->model, thread);
+}
+
+void kernel_on_rename(const kernel_event *event) {
+    kernel_name_thread(event->model, kernel_thread_of(event->model, kernel_number(event, 1)),
+                       event->values[2]);
+}
+
+void kernel_on_dumped_thread(const kernel_event *event) {
+    enum { TID = 1, PID, NAME, FILES };
+    kernel_model *model = event->model;
+    kernel_thread *thread = kernel_thread_of(model, kernel_number(event, TID));
+    if (!thread)
+        return;
+    thread->pid = kernel_number(event, PID);
+    kernel_name_thread(model, thread, event->values[NAME]);
+    kernel_thread *leader = kernel_thread_of(model, thread->pid);
+    if (event->values[FILES].type)
+        kernel_use_dumped_files(model, thread, (uint64_t)kernel_number(event, FILES));
+    else if (leader)
+        kernel_share_files(model, thread, leader);
+}

@@ -1,0 +1,36 @@
+/* The tables of lttng-analyses, made from ours, for the scripts that read its machine interface. */
+#pragma once
+
+#include "analyses/analysis.h"
+#include "analyses/views.h"
+
+#define LTTNG_TABLES_OPTION                                                                                  \
+    { "lttng-tables", NULL, "the tables and columns of lttng-analyses instead" }
+
+enum { LTTNG_BY_TIME = TL_OWN_VIEW << 8, LTTNG_BY_HIERARCHY = LTTNG_BY_TIME << 1 };
+
+/* In LAMI, an answer for several windows has a summary, which for some tables is all. */
+typedef enum { LTTNG_ALWAYS, LTTNG_UNLESS_SUMMARY, LTTNG_SUMMARY } lttng_occasion;
+
+/* Its columns are found in the source table by name, and are null where that has none. */
+typedef struct {
+    tl_schema schema;
+    const char *command, *source;
+    unsigned views;            /* all of these must be asked for */
+    const char *only, *equals; /* a column and its text; without a text, it is neither null nor 0 */
+    const char *unless;        /* a text that the column must not have */
+    const char *top_by;        /* a column: the greatest first, up to the limit */
+    const char *split_by;      /* a column: a table for each value, which starts its subtitle */
+    const char *subtitle;
+    lttng_occasion occasion;
+} lttng_table;
+
+extern const lttng_table lttng_tables[];
+extern const size_t lttng_table_count;
+
+/* Those two do nothing without the option. Only top lists are limited, and to 10 rows unless told. */
+void lttng_set_limits(tl_run *run);
+bool lttng_reshape(const tl_run *run, const char *command, unsigned views, tl_answer *answer,
+                   tl_error *error);
+/* NULL past the last. */
+const tl_schema *lttng_schema(const char *command, size_t index);

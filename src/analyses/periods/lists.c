@@ -1,0 +1,168 @@
+/* The tables with a row for each instance. */
+#include "analyses/periods/report.h"
+#include "analyses/views.h"
+#include "base/text.h"
+
+/* The text of its two sets of captures follows it. */
+typedef struct {
+    int64_t begin_ns, end_ns;
+    int64_t parent_begin_ns, parent_end_ns; /* TL_NONE where there is none */
+    period_share share;                     /* only in a row about children, as is `child` */
+    uint32_t definition, child;
+    uint32_t lengths[2];
+} listed_period;
+
+/* clang-format off */
+#define PERIOD_COLUMNS                                                                                       \
+    {"period"}, {"begin_ns", TL_ROLE_TIME_NS}, {"end_ns", TL_ROLE_TIME_NS}, {"dur_ns", TL_ROLE_NS}
+#define CAPTURE_COLUMNS                                                                                      \
+    {"begin_captures", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN}, {"end_captures", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN}
+/* clang-format on */
+
+static const tl_column instance_columns[] = {
+    PERIOD_COLUMNS,
+    {"depth", TL_ROLE_LABEL, TL_SHOW_INDENT | TL_SHOW_NEVER, "number"},
+    {"path", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"parent", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"parent_begin_ns", TL_ROLE_TIME_NS, TL_SHOW_NEVER},
+    {"parent_end_ns", TL_ROLE_TIME_NS, TL_SHOW_NEVER},
+    {"parent_dur_ns", TL_ROLE_NS, TL_SHOW_NEVER},
+    CAPTURE_COLUMNS,
+};
+
+static const tl_column children_columns[] = {
+    PERIOD_COLUMNS,
+    {"child"},
+    {"child_path", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"count", TL_ROLE_AMOUNT},
+    {"total_ns", TL_ROLE_NS},
+    {"mean_ns", TL_ROLE_NS},
+    {"stddev_ns", TL_ROLE_NS},
+    {"min_ns", TL_ROLE_NS},
+    {"max_ns", TL_ROLE_NS},
+    CAPTURE_COLUMNS,
+};
+
+const tl_schema period_top_schema = TL_SCHEMA("period_top", "Longest periods", instance_columns);
+const tl_schema period_log_schema = TL_SCHEMA("period_log", "Every period", instance_columns);
+const tl_schema period_children_schema =
+    TL_SCHEMA("period_children", "Periods within each period", children_columns);
+
+static tl_value text_of(const char *text) {
+    return tl_text(tl_slice_of(text));
+}
+
+static tl_value *fill_period(const period_report *report, const listed_period *listed, tl_value *cells) {
+    *cells++ = text_of(period_definition_at(report, listed->definition)->name);
+    *cells++ = tl_int(listed->begin_ns);
+    *cells++ = tl_int(listed->end_ns);
+    *cells++ = tl_int(listed->end_ns - listed->begin_ns);
+    return cells;
+}
+
+static void fill_captures(const listed_period *listed, tl_table *page, tl_value *cells) {
+    const char *text = (const char *)(listed + 1);
+    for (size_t i = 0; i < 2; text += listed->lengths[i++])
+        cells[i] = tl_json(tl_arena_copy(&page->text, (tl_slice){text, listed->lengths[i]}));
+}
+
+static void describe_instance(void *report, const void *record, tl_table *page, tl_value *cells) {
+    const listed_period *listed = record;
+    const period_definition *definition = period_definition_at(report, listed->definition);
+    cells = fill_period(report, listed, cells);
+    *cells++ = tl_uint(definition->depth);
+    *cells++ = text_of(definition->path);
+    *cells++ =
+        definition->parent ? text_of(period_definition_at(report, definition->parent - 1)->name) : tl_null();
+    *cells++ = tl_int_or_null(listed->parent_begin_ns);
+    *cells++ = tl_int_or_null(listed->parent_end_ns);
+    *cells++ = listed->parent_end_ns == TL_NONE ? tl_null()
+                                                : tl_int(listed->parent_end_ns - listed->parent_begin_ns);
+    fill_captures(listed, page, cells);
+}
+
+static void describe_children(void *report, const void *record, tl_table *page, tl_value *cells) {
+    const listed_period *listed = record;
+    const tl_sums *sums = &listed->share.sums;
+    cells = fill_period(report, listed, cells);
+    *cells++ = text_of(period_definition_at(report, listed->child)->name);
+    *cells++ = text_of(period_definition_at(report, listed->child)->path);
+    *cells++ = tl_uint(sums->count);
+    *cells++ = tl_wide(sums->sum);
+    *cells++ = sums->count ? tl_real((double)sums->sum / (double)sums->count) : tl_null();
+    *cells++ = sums->count > 1 ? tl_real(tl_sums_deviation(sums)) : tl_null();
+    *cells++ = sums->count ? tl_int(listed->share.shortest) : tl_null();
+    *cells++ = sums->count ? tl_int(listed->share.longest) : tl_null();
+    fill_captures(listed, page, cells);
+}
+
+bool period_open_lists(period_report *report, tl_answer *answer, tl_error *error) {
+    const tl_run *run = report->run;
+    tl_listing_plan top = {&period_top_schema, NULL,  TL_LAYOUT_GRID, run->top_limit, run->memory / 8,
+                           describe_instance,  report};
+    tl_listing_plan log = {report->aggregate ? &period_children_schema : &period_log_schema,
+                           NULL,
+                           TL_LAYOUT_LOG,
+                           run->log_limit,
+                           run->memory / 8,
+                           report->aggregate ? describe_children : describe_instance,
+                           report};
+    if (report->views & TL_VIEW_TOP && !(report->top = tl_listing_new(run, &top, answer, error)))
+        return false;
+    tl_listing **listing = report->aggregate ? &report->children : &report->log;
+    return !(report->views & TL_VIEW_LOG) || (*listing = tl_listing_new(run, &log, answer, error));
+}
+
+static uint32_t add_captures(period_report *report, const period_instance *instance, bool at_end) {
+    const period_definition *definition = period_definition_at(report, instance->definition);
+    tl_buffer *out = &report->scratch;
+    size_t start = out->length;
+    tl_buffer_add_char(out, '{');
+    for (size_t i = 0; i < instance->capture_count; i++) {
+        if (definition->captures.items[i].at_end != at_end)
+            continue;
+        tl_buffer_repeat(out, ",", out->length > start + 1);
+        tl_add_json_string(out, tl_slice_of(definition->captures.items[i].name));
+        tl_buffer_add_char(out, ':');
+        tl_add_json_value(out, period_captures(instance)[i]);
+    }
+    tl_buffer_add_char(out, '}');
+    return (uint32_t)(out->length - start);
+}
+
+static bool add_row(period_report *report, tl_listing *listing, int64_t order, size_t child,
+                    tl_error *error) {
+    const period_frame *frame = &report->stack[report->depth - 1];
+    const period_instance *instance = period_in(frame);
+    const period_instance *parent = instance->depth ? period_in(frame - 1) : NULL;
+    listed_period listed = {.begin_ns = instance->begin_ns,
+                            .end_ns = instance->end_ns,
+                            .parent_begin_ns = parent ? parent->begin_ns : TL_NONE,
+                            .parent_end_ns = parent && parent->is_complete ? parent->end_ns : TL_NONE,
+                            .share = child ? frame->shares[child] : (period_share){.longest = 0},
+                            .definition = instance->definition,
+                            .child = (uint32_t)child};
+    tl_buffer *record = &report->scratch;
+    record->length = 0;
+    tl_buffer_add(record, (tl_slice){(const char *)&listed, sizeof listed});
+    for (size_t at_end = 0; at_end < 2; at_end++)
+        listed.lengths[at_end] = add_captures(report, instance, at_end);
+    if (record->failed)
+        return tl_out_of_memory(error);
+    memcpy(record->data, &listed, sizeof listed);
+    return tl_listing_add(listing, 0, order, record->data, record->length, error);
+}
+
+/* By hierarchy, rows of one root stay in the order in which they were taken. */
+bool period_list(period_report *report, tl_error *error) {
+    const period_instance *instance = period_in(&report->stack[report->depth - 1]);
+    int64_t serial = (int64_t)instance->path[report->by_hierarchy ? 0 : instance->depth];
+    return (!report->top || add_row(report, report->top, instance->begin_ns - instance->end_ns, 0, error)) &&
+           (!report->log || add_row(report, report->log, serial, 0, error));
+}
+
+bool period_list_children(period_report *report, size_t child, tl_error *error) {
+    const period_instance *instance = period_in(&report->stack[report->depth - 1]);
+    return !report->children ||
+           add_row(report, report->children, (int64_t)instance->path[instance->depth], child, error);
+}

@@ -1,0 +1,206 @@
+#include "analyses/lttng/tables.h"
+#include "analyses/periods/report.h"
+#include "analyses/views.h"
+#include "query/sorter.h"
+
+#include <stdlib.h>
+
+static bool read_group_key(period_report *report, tl_slice item, tl_error *error) {
+    const char *dot = memchr(item.data, '.', item.length);
+    if (!dot)
+        return tl_fail(error, TL_ERROR_USAGE, "--group-by takes PERIOD.CAPTURE, not '%.*s'", (int)item.length,
+                       item.data);
+    if (report->key_count == PERIOD_MOST_GROUP_KEYS)
+        return tl_fail(error, TL_ERROR_USAGE, "--group-by takes at most %d captures", PERIOD_MOST_GROUP_KEYS);
+    size_t number = period_find(&report->language, tl_slice_between(item.data, dot), "--group-by", error);
+    if (!number)
+        return false;
+    const period_definition *definition = period_definition_at(report, number - 1);
+    tl_slice name = tl_slice_between(dot + 1, tl_slice_end(item));
+    size_t capture = 0;
+    while (capture < definition->captures.count &&
+           !tl_slice_is(name, definition->captures.items[capture].name))
+        capture++;
+    if (capture == definition->captures.count)
+        return tl_fail(error, TL_ERROR_USAGE,
+                       "--group-by: add the capture first, as in --period-captures '%s : $evt.%.*s'",
+                       definition->name, (int)name.length, name.data);
+    report->keys[report->key_count].definition = number - 1;
+    report->keys[report->key_count].capture = capture;
+    report->keys[report->key_count++].label =
+        tl_pool_text(report->run->pool, tl_pool_intern(report->run->pool, item)).data;
+    return true;
+}
+
+static bool read_choices(period_report *report, tl_error *error) {
+    const tl_settings *settings = report->run->settings;
+    const char *aggregate = tl_setting_text(settings, "aggregate-by");
+    if (aggregate && !(report->aggregate =
+                           period_find(&report->language, tl_slice_of(aggregate), "--aggregate-by", error)))
+        return false;
+    if (aggregate && !period_definition_at(report, report->aggregate - 1)->has_children)
+        return tl_fail(error, TL_ERROR_USAGE, "--aggregate-by: no period lies within '%s'", aggregate);
+    for (size_t i = 0; i < report->language.definitions.count; i++)
+        report->is_selected[i] = !tl_setting_text(settings, "select") || i + 1 == report->aggregate;
+    tl_item_walk walk = {0};
+    for (tl_slice item; tl_setting_item(settings, "select", &walk, &item);) {
+        size_t number = period_find(&report->language, item, "--select", error);
+        if (!number)
+            return false;
+        if (aggregate && !period_descends(report, number - 1, report->aggregate - 1))
+            return tl_fail(error, TL_ERROR_USAGE, "--select: '%.*s' does not lie within '%s'",
+                           (int)item.length, item.data, aggregate);
+        report->is_selected[number - 1] = true;
+    }
+    walk = (tl_item_walk){0};
+    for (tl_slice item; tl_setting_item(settings, "group-by", &walk, &item);)
+        if (!read_group_key(report, item, error))
+            return false;
+    return true;
+}
+
+static bool read_bounds(period_report *report, tl_error *error) {
+    static const char *const names[] = {"min", "max", "min-duration", "max-duration"};
+    int64_t *edges[] = {&report->distributions.low, &report->distributions.high};
+    for (size_t i = 0; i < TL_COUNT(names); i++)
+        if (!tl_setting_bound(report->run->settings, names[i], TL_MEASURE_TIME, 1000, edges[i % 2], error))
+            return false;
+    report->shortest = *edges[0];
+    report->longest = *edges[1] == TL_NONE ? INT64_MAX : *edges[1];
+    return report->shortest <= report->longest || tl_fail(error, TL_ERROR_USAGE, "--min is above --max");
+}
+
+static bool read_options(period_report *report, tl_error *error) {
+    tl_run *run = report->run;
+    const char *order = tl_setting_text(run->settings, "order-by");
+    report->by_hierarchy = order && !strcmp(order, "hierarchy");
+    if (order && !report->by_hierarchy && strcmp(order, "time") != 0)
+        return tl_fail(error, TL_ERROR_USAGE, "--order-by takes time or hierarchy, not '%s'", order);
+    if (!tl_setting_text(run->settings, "period"))
+        return tl_fail(
+            error, TL_ERROR_USAGE,
+            "define a period, as in --period 'call : $evt.$name == \"begin\" : $evt.$name == \"end\"'");
+    report->views = tl_read_views(
+        run->settings, order || tl_setting_text(run->settings, "aggregate-by") ? TL_VIEW_LOG : TL_VIEW_STATS);
+    lttng_set_limits(run);
+    if (!period_language_read(&report->language, run, true, error) ||
+        !tl_distributions_start(&report->distributions, run->settings, error))
+        return false;
+    report->is_selected = calloc(report->language.definitions.count, sizeof(bool));
+    return report->is_selected ? read_bounds(report, error) && read_choices(report, error)
+                               : tl_out_of_memory(error);
+}
+
+static void free_report(void *self) {
+    period_report *report = self;
+    for (size_t i = 0; i < PERIOD_MOST_DEPTH; i++) {
+        tl_buffer_free(&report->stack[i].record);
+        free(report->stack[i].shares);
+    }
+    for (size_t i = 0; i < report->figures.count; i++)
+        for (size_t measure = 0; measure < PERIOD_MEASURES; measure++)
+            tl_summary_free(&((period_figures *)tl_map_value(&report->figures, i))->measures[measure]);
+    tl_map_free(&report->figures);
+    tl_map_free(&report->groups);
+    tl_distributions_free(&report->distributions);
+    tl_buffer_free(&report->scratch);
+    period_language_free(&report->language);
+    free(report->is_selected);
+    free(report);
+}
+
+typedef struct {
+    period_report *report;
+    tl_sorter *sorter;
+} collector;
+
+static int by_path(const void *left, const void *right, const void *context) {
+    (void)context;
+    const period_instance *a = left;
+    const period_instance *b = right;
+    for (size_t level = 0; level <= TL_MIN(a->depth, b->depth); level++)
+        if (a->path[level] != b->path[level])
+            return TL_ORDER(a->path[level], b->path[level]);
+    return TL_ORDER(a->depth, b->depth);
+}
+
+/* A parent ends after its children, so families are sorted first. */
+static bool collect(void *self, const period_instance *instance, tl_error *error) {
+    const collector *c = self;
+    if (!instance->depth && !period_definition_at(c->report, instance->definition)->has_children)
+        return period_take(c->report, instance, error);
+    size_t size = period_instance_size(instance->depth, instance->capture_count);
+    void *room = tl_sorter_add(
+        c->sorter, (tl_sort_key){instance->path[0], instance->depth ? instance->path[1] : 0}, size, error);
+    if (room)
+        memcpy(room, instance, size);
+    return room;
+}
+
+static bool take_all(period_report *report, tl_error *error) {
+    tl_sort_order order = {by_path, NULL, report->run->memory / 4};
+    collector c = {report, tl_sorter_new(&order)};
+    bool ok = (c.sorter || tl_out_of_memory(error)) &&
+              period_find_all(report->run, &report->language, &(period_sink){collect, &c}, error);
+    const void *next;
+    for (tl_sort_key key; ok && (ok = tl_sorter_next(c.sorter, &next, &key, error)) && next;)
+        ok = period_take(report, next, error);
+    tl_sorter_free(c.sorter);
+    return ok && period_leave(report, 0, error);
+}
+
+static bool answer_periods(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    period_report *report = calloc(1, sizeof *report);
+    if (!tl_answer_add_pages(answer, (tl_pages){report, NULL, free_report}, error))
+        return false;
+    report->run = run;
+    report->groups = tl_map_make(1, PERIOD_MOST_GROUP_KEYS * sizeof(tl_value));
+    report->figures = tl_map_make(4, sizeof(period_figures));
+    return read_options(report, error) && period_open_lists(report, answer, error) &&
+           take_all(report, error) && period_add_tables(report, answer, error) &&
+           lttng_reshape(run, self->command.name,
+                         report->views | (report->by_hierarchy ? LTTNG_BY_HIERARCHY : LTTNG_BY_TIME), answer,
+                         error);
+}
+
+static const tl_schema *schema_at(const tl_analysis *self, size_t index) {
+    (void)self;
+    static const tl_schema *const schemas[] = {&period_stats_schema,         &period_nesting_schema,
+                                               &period_top_schema,           &period_log_schema,
+                                               &period_children_schema,      &period_histogram_schemas[0],
+                                               &period_histogram_schemas[1], &period_histogram_schemas[2]};
+    return index < TL_COUNT(schemas) ? schemas[index] : NULL;
+}
+
+const tl_analysis tl_periods = {
+    {.name = "periods",
+     .summary = "spans that you define, from one event to another",
+     .description =
+         "Each --period is 'NAME : BEGIN : END', or 'NAME(PARENT) : ...' within another. Without an END, each begin\n"
+         "ends the one before. The expressions compare $evt.$name, $evt.FIELD, $begin.$evt.FIELD (of the event\n"
+         "that began it) and $parent.$begin.$evt.FIELD.",
+     .examples =
+         "tracelode periods traces/ --period 'step : $evt.$name == \"step\" && $evt.pid == $begin.$evt.pid'\n"
+         "tracelode periods kernel/ --top --period 'irq : $evt.$name == \"irq_handler_entry\" : $evt.$name == "
+         "\"irq_handler_exit\" && $evt.cpu_id == $begin.$evt.cpu_id' --period-captures 'irq : $evt.irq'\n",
+     .options =
+         (const tl_option[]){
+             {"stats", NULL, "durations, and what lies within each ancestor (the default)"},
+             {"top", NULL, "the longest instances"},
+             {"log", NULL, "every instance"},
+             TL_DISTRIBUTION_OPTIONS,
+             {"min", "D", "only instances of at least D; a bare number is in microseconds"},
+             {"max", "D", "only instances of at most D"},
+             {"min-duration", "D", "the same as --min"},
+             {"max-duration", "D", "the same as --max"},
+             {"group-by", "PERIOD.CAPTURE,...", "figures for each combination of these values"},
+             {"select", "PERIOD,...", "report only these"},
+             {"aggregate-by", "PERIOD", "log each of its instances, with figures of those within"},
+             {"order-by", "time|hierarchy", "the log's order"},
+             LTTNG_TABLES_OPTION,
+             {0}},
+     .screen_rows = 20},
+    answer_periods,
+    schema_at,
+    .reads_periods = true,
+};

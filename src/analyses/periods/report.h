@@ -1,0 +1,93 @@
+/* What `periods` makes of instances. They are taken with each after its parent, so that the stack holds its
+ * ancestors, whole. */
+#pragma once
+
+#include "analyses/distribution.h"
+#include "analyses/listing.h"
+#include "query/periods/matcher.h"
+#include "query/summary.h"
+
+enum { PERIOD_MOST_GROUP_KEYS = 8 };
+
+/* The durations of one period's instances within an ancestor. */
+typedef struct {
+    tl_sums sums;
+    int64_t shortest, longest;
+} period_share;
+
+typedef struct {
+    tl_buffer record; /* a period_instance */
+    bool counts;
+    tl_string_id group;
+    period_share *shares; /* for each definition */
+} period_frame;
+
+typedef enum {
+    PERIOD_DURATION,
+    PERIOD_TIME_INSIDE,
+    PERIOD_COUNT_INSIDE,
+    PERIOD_SHARE_INSIDE,
+    PERIOD_MEASURES
+} period_measure;
+
+/* What a row of statistics is over: a period's instances, or an ancestor's, with or without those that have
+ * no such descendant. */
+typedef enum { PERIOD_OWN, PERIOD_OVER_ACTIVE, PERIOD_OVER_ALL } period_over;
+
+/* Its key is (over, period, ancestor, group). */
+typedef struct {
+    tl_summary measures[PERIOD_MEASURES];
+} period_figures;
+
+typedef struct {
+    tl_run *run;
+    period_language language;
+    unsigned views;
+    int64_t shortest, longest;
+    bool by_hierarchy;
+    bool *is_selected; /* for each definition */
+    size_t aggregate;  /* a definition's index + 1, or 0 */
+    size_t key_count;
+    struct {
+        size_t definition, capture;
+        const char *label;
+    } keys[PERIOD_MOST_GROUP_KEYS];
+
+    period_frame stack[PERIOD_MOST_DEPTH];
+    size_t depth;
+    tl_map groups;  /* a label -> tl_value for each key */
+    tl_map figures; /* -> period_figures */
+    tl_listing *top, *log, *children;
+    tl_distributions distributions;
+    tl_buffer scratch;
+} period_report;
+
+static inline const period_definition *period_definition_at(const period_report *report, uint64_t index) {
+    return &report->language.definitions.items[index];
+}
+
+static inline const period_instance *period_in(const period_frame *frame) {
+    return (const void *)frame->record.data;
+}
+
+/* ---- sweep.c ---- */
+
+bool period_take(period_report *report, const period_instance *instance, tl_error *error);
+/* Ends the instances from that depth down. */
+bool period_leave(period_report *report, size_t depth, tl_error *error);
+bool period_descends(const period_report *report, size_t definition, size_t ancestor);
+
+/* ---- lists.c ---- */
+
+extern const tl_schema period_top_schema, period_log_schema, period_children_schema;
+
+bool period_open_lists(period_report *report, tl_answer *answer, tl_error *error);
+/* Of the instance on top of the stack. */
+bool period_list(period_report *report, tl_error *error);
+bool period_list_children(period_report *report, size_t child, tl_error *error);
+
+/* ---- tables.c ---- */
+
+extern const tl_schema period_stats_schema, period_nesting_schema, period_histogram_schemas[3];
+
+bool period_add_tables(period_report *report, tl_answer *answer, tl_error *error);

@@ -1,0 +1,148 @@
+/* The statistics and histograms of periods. */
+#include "analyses/periods/report.h"
+#include "analyses/views.h"
+
+enum { OVER, PERIOD, ANCESTOR, GROUP };
+enum { MOST_COLUMNS = 32 };
+
+#define LAST_COLUMNS                                                                                         \
+    {"path", TL_ROLE_LABEL, TL_SHOW_NEVER}, {                                                                \
+        "group", TL_ROLE_LABEL, TL_SHOW_NEVER                                                                \
+    }
+
+/* The captures of "group-by" come after each table's first column. */
+static const tl_column stats_columns[] = {
+    {"period"}, {"count", TL_ROLE_AMOUNT}, TL_DURATION_COLUMNS, LAST_COLUMNS};
+
+static const tl_column nesting_columns[] = {
+    {"ancestor"},
+    {"period"},
+    {"over"},
+    {"count", TL_ROLE_AMOUNT},
+    {"time_mean_ns", TL_ROLE_NS},
+    {"time_stddev_ns", TL_ROLE_NS, TL_SHOW_NEVER},
+    {"time_min_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},
+    {"time_max_ns", TL_ROLE_NS},
+    {"count_mean", TL_ROLE_AMOUNT},
+    {"count_stddev", TL_ROLE_AMOUNT, TL_SHOW_NEVER},
+    {"count_min", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"count_max", TL_ROLE_AMOUNT},
+    {"share_mean", TL_ROLE_PERCENT},
+    {"share_stddev", TL_ROLE_PERCENT, TL_SHOW_NEVER},
+    {"share_min", TL_ROLE_PERCENT, TL_SHOW_IF_ROOM},
+    {"share_max", TL_ROLE_PERCENT},
+    {"ancestor_path", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    LAST_COLUMNS,
+};
+
+static const tl_column time_bins[] = {TL_DISTRIBUTION_COLUMNS(TL_ROLE_NS, "_ns")};
+static const tl_column count_bins[] = {TL_DISTRIBUTION_COLUMNS(TL_ROLE_AMOUNT, "")};
+static const tl_column share_bins[] = {TL_DISTRIBUTION_COLUMNS(TL_ROLE_PERCENT, "")};
+
+const tl_schema period_stats_schema = TL_SCHEMA("period_stats", "Periods", stats_columns);
+const tl_schema period_nesting_schema =
+    TL_SCHEMA("period_nesting", "Periods within each ancestor", nesting_columns);
+const tl_schema period_histogram_schemas[] = {
+    TL_SCHEMA("period_histogram", "Durations of periods", time_bins),
+    TL_SCHEMA("period_count_histogram", "Counts of periods", count_bins),
+    TL_SCHEMA("period_share_histogram", "Shares of periods", share_bins)};
+
+static tl_value name_of(const period_report *report, uint64_t definition) {
+    return tl_text(tl_slice_of(period_definition_at(report, definition)->name));
+}
+
+static tl_value *fill_nesting(const period_report *report, const uint64_t *key, period_figures *figures,
+                              tl_value *cells) {
+    static const size_t shown[] = {TL_MEAN, TL_DEVIATION, TL_LEAST, TL_GREATEST};
+    *cells++ = name_of(report, key[PERIOD]);
+    *cells++ = tl_text(key[OVER] == PERIOD_OVER_ALL ? TL_LITERAL("all") : TL_LITERAL("active"));
+    *cells++ = tl_uint(figures->measures[PERIOD_COUNT_INSIDE].sums.count);
+    for (period_measure measure = PERIOD_TIME_INSIDE; measure < PERIOD_MEASURES; measure++) {
+        tl_value all[TL_SUMMARY_COLUMNS] = {0};
+        tl_summary_fill(&figures->measures[measure], all);
+        for (size_t i = 0; i < TL_COUNT(shown); i++)
+            *cells++ = all[shown[i]];
+    }
+    *cells++ = tl_text(tl_slice_of(period_definition_at(report, key[ANCESTOR])->path));
+    return cells;
+}
+
+static void fill_row(const period_report *report, const uint64_t *key, period_figures *figures,
+                     tl_value *cells) {
+    const tl_value *group = tl_map_find(&report->groups, &key[GROUP]);
+    *cells++ = name_of(report, key[key[OVER] == PERIOD_OWN ? PERIOD : ANCESTOR]);
+    for (size_t i = 0; i < report->key_count; i++)
+        *cells++ = group ? group[i] : tl_null();
+    if (key[OVER] == PERIOD_OWN) {
+        *cells++ = tl_uint(figures->measures[PERIOD_DURATION].sums.count);
+        tl_summary_fill(&figures->measures[PERIOD_DURATION], cells);
+        cells += TL_SUMMARY_COLUMNS;
+    } else {
+        cells = fill_nesting(report, key, figures, cells);
+    }
+    *cells++ = tl_text(tl_slice_of(period_definition_at(report, key[PERIOD])->path));
+    *cells = tl_pooled(report->run->pool, (tl_string_id)key[GROUP]);
+}
+
+static bool add_table(const period_report *report, const tl_schema *schema, tl_answer *answer,
+                      tl_error *error) {
+    const tl_run *run = report->run;
+    bool is_own = schema == &period_stats_schema;
+    tl_column columns[MOST_COLUMNS] = {schema->columns[0]};
+    for (size_t i = 0; i < report->key_count; i++)
+        columns[1 + i] = (tl_column){report->keys[i].label};
+    memcpy(columns + 1 + report->key_count, schema->columns + 1, (schema->count - 1) * sizeof *columns);
+    tl_schema grouped = {schema->name, schema->title, columns, schema->count + report->key_count};
+    tl_ordering ordering = {0};
+    if (is_own && !tl_run_ordering(run, columns, grouped.count, "total_ns", &ordering, error))
+        return false;
+    tl_table *table = tl_answer_add(answer, tl_run_table(run, &grouped, 0), error);
+    for (size_t i = 0; table && i < report->figures.count; i++) {
+        const uint64_t *key = tl_map_key(&report->figures, i);
+        if ((key[OVER] == PERIOD_OWN) != is_own)
+            continue;
+        tl_value *cells = tl_table_add_row(table);
+        if (!cells)
+            return tl_out_of_memory(error);
+        fill_row(report, key, tl_map_value(&report->figures, i), cells);
+    }
+    if (table)
+        tl_table_arrange(table, &ordering, 1, run->limit);
+    return table;
+}
+
+static void name_series(void *self, tl_series series, tl_series_name *name) {
+    static const char *const measures[] = {"Duration", "Duration", "Number", "Usage ratio"};
+    const period_report *report = self;
+    const uint64_t *key = tl_map_key(&report->figures, series.id);
+    const char *period = period_definition_at(report, key[PERIOD])->name;
+    const char *measure = measures[series.measure];
+    if (key[GROUP])
+        tl_buffer_printf(&name->label, "%s - ",
+                         tl_pool_text(report->run->pool, (tl_string_id)key[GROUP]).data);
+    if (key[OVER] == PERIOD_OWN)
+        tl_buffer_printf(&name->label, "Duration of period: %s", period);
+    else if (key[OVER] == PERIOD_OVER_ALL)
+        tl_buffer_printf(&name->label, "Global %c%s", *measure | 0x20, measure + 1);
+    else
+        tl_buffer_add_string(&name->label, measure);
+    if (key[OVER] != PERIOD_OWN)
+        tl_buffer_printf(&name->label, " of %s per %s", period,
+                         period_definition_at(report, key[ANCESTOR])->name);
+    tl_buffer_add(&name->title, tl_buffer_slice(&name->label));
+    name->schema = &period_histogram_schemas[series.measure ? series.measure - 1 : 0];
+    name->scale = series.measure == PERIOD_SHARE_INSIDE ? 1e-7 : 1;
+}
+
+bool period_add_tables(period_report *report, tl_answer *answer, tl_error *error) {
+    bool has_nesting = false;
+    for (size_t i = 0; i < report->language.definitions.count; i++)
+        has_nesting |= period_definition_at(report, i)->has_children;
+    if (report->views & TL_VIEW_STATS &&
+        !(add_table(report, &period_stats_schema, answer, error) &&
+          (!has_nesting || add_table(report, &period_nesting_schema, answer, error))))
+        return false;
+    return !(report->views & TL_VIEW_FREQ) ||
+           tl_distributions_finish(&report->distributions, report->run, &period_histogram_schemas[0],
+                                   name_series, report, answer, error);
+}

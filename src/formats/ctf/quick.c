@@ -1,0 +1,86 @@
+/* The hot loop: usual headers, events of a fixed layout, and a clock in nanoseconds. */
+#include "formats/ctf/cursor.h"
+
+TL_INLINE void read_fields(const ctf_event_plan *event, const char *bytes, tl_value *values, tl_arena *text) {
+    for (uint64_t absent = event->absent; absent; absent &= absent - 1)
+        values[__builtin_ctzll(absent)] = tl_null();
+    for (size_t i = 0; i < event->field_count; i++) {
+        const ctf_flat_field *field = &event->fields[i];
+        const char *at = bytes + field->byte;
+        uint64_t raised = tl_load64(at) << (field->unused_bits & 63);
+        if (field->length)
+            values[field->column] = tl_text(tl_arena_copy(text, (tl_slice){at, strnlen(at, field->length)}));
+        else if (field->is_signed)
+            values[field->column] = tl_int((int64_t)raised >> field->unused_bits);
+        else
+            values[field->column] = tl_uint(raised >> field->unused_bits);
+    }
+}
+
+TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t base_ns, bool picks) {
+    ctf_machine *m = &c->machine;
+    const ctf_quick_header quick = c->class->quick;
+    const ctf_event_plan *const *by_id = c->class->by_id;
+    const uint64_t id_count =
+        quick.largest_id < c->class->id_count ? quick.largest_id + 1 : c->class->id_count;
+    const char *bytes = m->bytes;
+    const uint64_t first = m->first;
+    const uint64_t limit = m->limit;
+    const int64_t first_ns = c->pass->first_ns;
+    const int64_t last_ns = c->pass->last_ns;
+    int64_t *times = batch->ts;
+    tl_string_id *names = batch->name;
+    tl_string_id *cats = batch->cat;
+    uint64_t position = m->position;
+    uint64_t clock = m->clock;
+    size_t count = batch->count;
+    size_t left_out = 0;
+    while (count < rows) {
+        uint64_t start = ctf_align(position, quick.alignment);
+        if (start + quick.bits > limit)
+            break;
+        const char *header = bytes + (start - first) / 8;
+        uint64_t id = ctf_quick_value(header, quick.id);
+        const ctf_event_plan *event = id < id_count ? by_id[id] : NULL;
+        if (!event || !event->is_fixed)
+            break;
+        uint64_t body = ctf_align(start + quick.bits, event->alignment);
+        uint64_t next_clock =
+            ctf_advance_clock(clock, ctf_quick_value(header, quick.clock), quick.clock.mask);
+        int64_t ts;
+        if (body + event->bits > limit || next_clock < clock ||
+            __builtin_add_overflow(base_ns, next_clock, &ts) ||
+            (picks ? body % 8 != 0 : ts < first_ns || ts > last_ns))
+            break;
+        position = body + event->bits;
+        clock = next_clock;
+        if (picks && !event->code) {
+            left_out++;
+            continue;
+        }
+        times[count] = ts;
+        names[count] = event->name;
+        if (picks) {
+            batch->code[count] = event->code;
+            batch->cpu[count] = c->cpu;
+            read_fields(event, bytes + (body - first) / 8, tl_batch_values(batch, count), &batch->text);
+        } else if (cats) {
+            cats[count] = event->cat;
+        }
+        count++;
+    }
+    size_t passed = count - batch->count + left_out;
+    m->position = position;
+    m->clock = clock;
+    batch->count = count;
+    return passed;
+}
+
+size_t ctf_read_quickly(ctf_cursor *c, tl_batch *batch, size_t rows) {
+    int64_t base_ns;
+    if (!c->class->quick.exists || c->class->clock.frequency != 1000000000 ||
+        !ctf_clock_ns(&c->class->clock, 0, &base_ns))
+        return 0;
+    return c->machine.needs->picker ? read_run(c, batch, rows, base_ns, true)
+                                    : read_run(c, batch, rows, base_ns, false);
+}

@@ -1,0 +1,151 @@
+/* Brings the matcher its events in time order: straight from ordered streams, and through a sort from the
+ * rest. */
+#include "query/fold.h"
+#include "query/periods/matcher.h"
+#include "query/sorter.h"
+#include "query/timeline.h"
+#include "query/window.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    int64_t ts;
+    uint64_t source_order, position;
+    tl_value values[];
+} sorted_event;
+
+typedef struct {
+    const period_language *language;
+    tl_pool *pool;
+    tl_sort_order order;
+} feed;
+
+typedef struct {
+    const feed *feed;
+    tl_sorter *sorter;
+} state;
+
+static int by_place(const void *left, const void *right, const void *context) {
+    (void)context;
+    return TL_ORDER(((const sorted_event *)left)->position, ((const sorted_event *)right)->position);
+}
+
+static void free_state(void *self) {
+    tl_sorter_free(((state *)self)->sorter);
+    free(self);
+}
+
+static void *make_state(const void *context) {
+    state *s = malloc(sizeof *s);
+    if (!s)
+        return NULL;
+    s->feed = context;
+    s->sorter = tl_sorter_new(&s->feed->order);
+    if (s->sorter)
+        return s;
+    free_state(s);
+    return NULL;
+}
+
+static void read_values(const period_language *language, const tl_batch *batch, size_t row,
+                        tl_value *values) {
+    for (size_t slot = 0; slot < language->slot_count; slot++)
+        values[slot] = tl_field_value(language->slots[slot], batch, row);
+}
+
+static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
+    const state *s = self;
+    size_t slots = s->feed->language->slot_count;
+    for (size_t row = 0; row < batch->count; row++) {
+        tl_sort_key key = {(uint64_t)batch->ts[row] - (uint64_t)INT64_MIN, batch->source->order};
+        sorted_event *event = tl_sorter_add(s->sorter, key, sizeof *event + slots * sizeof(tl_value), error);
+        if (!event)
+            return false;
+        *event = (sorted_event){batch->ts[row], batch->source->order, batch->position[row]};
+        read_values(s->feed->language, batch, row, event->values);
+        for (tl_value *value = event->values; value < event->values + slots; value++)
+            if (tl_value_has_text(*value))
+                value->text =
+                    tl_pool_text(s->feed->pool, tl_pool_intern(s->feed->pool, tl_value_text(*value))).data;
+    }
+    return true;
+}
+
+static bool merge_states(void *into, void *from, tl_error *error) {
+    return tl_sorter_join(((state *)into)->sorter, ((state *)from)->sorter, error);
+}
+
+static bool feed_matcher(const period_language *language, tl_sorter *sorter, tl_timeline *timeline,
+                         period_matcher *matcher, tl_error *error) {
+    const void *record;
+    const tl_batch *batch;
+    size_t row;
+    tl_sort_key key;
+    bool ok = tl_sorter_next(sorter, &record, &key, error) && tl_timeline_next(timeline, &batch, &row, error);
+    while (ok && (record || batch)) {
+        const sorted_event *sorted = record;
+        tl_value values[PERIOD_MOST_SLOTS];
+        if (sorted && (!batch || sorted->ts < batch->ts[row] ||
+                       (sorted->ts == batch->ts[row] && sorted->source_order < batch->source->order))) {
+            ok = period_matcher_feed(matcher, sorted->ts, sorted->values, error) &&
+                 tl_sorter_next(sorter, &record, &key, error);
+        } else {
+            read_values(language, batch, row, values);
+            ok = period_matcher_feed(matcher, batch->ts[row], values, error) &&
+                 tl_timeline_next(timeline, &batch, &row, error);
+        }
+    }
+    return ok;
+}
+
+bool period_find_all(tl_run *run, const period_language *language, const period_sink *sink, tl_error *error) {
+    feed f = {language, run->pool, {by_place, NULL, tl_run_sort_memory(run) / 2}};
+    state *s = tl_fold_events(run,
+                              &(tl_fold){language->needs, 0, &f, make_state, add_batch, merge_states,
+                                         free_state, true, &language->filter},
+                              error);
+    if (!s)
+        return false;
+    period_matcher *matcher = period_matcher_new(run, language, sink);
+    tl_timeline *timeline = matcher || tl_out_of_memory(error)
+                                ? tl_timeline_open(run, &language->needs, &language->filter, false, error)
+                                : NULL;
+    bool ok = timeline && feed_matcher(language, s->sorter, timeline, matcher, error);
+    tl_timeline_close(timeline);
+    ok = ok && period_matcher_finish(matcher, &run->notices, error);
+    period_matcher_free(matcher);
+    free_state(s);
+    return ok;
+}
+
+typedef struct {
+    tl_run *run;
+    const period_language *language;
+} collector;
+
+/* Until the windows are indexed, a reach is a serial number. */
+static bool add_window(void *self, const period_instance *instance, tl_error *error) {
+    const collector *c = self;
+    tl_period_window window = {instance->begin_ns, instance->end_ns, (int64_t)instance->path[instance->depth],
+                               c->language->definitions.items[instance->definition].name};
+    return !instance->is_complete || tl_array_push(&c->run->periods, window) || tl_out_of_memory(error);
+}
+
+static int by_begin(const void *left, const void *right) {
+    const tl_period_window *a = left;
+    const tl_period_window *b = right;
+    return a->begin_ns != b->begin_ns ? TL_ORDER(a->begin_ns, b->begin_ns)
+                                      : TL_ORDER(a->reach_ns, b->reach_ns);
+}
+
+bool period_make_windows(tl_run *run, tl_error *error) {
+    period_language language;
+    bool ok =
+        period_language_read(&language, run, false, error) && tl_fold_prepare_repeats(run, error) &&
+        period_find_all(run, &language, &(period_sink){add_window, &(collector){run, &language}}, error);
+    period_language_free(&language);
+    if (run->periods.count)
+        qsort(run->periods.items, run->periods.count, sizeof(tl_period_window), by_begin);
+    tl_index_periods(run);
+    return ok;
+}

@@ -1,0 +1,62 @@
+/* The definitions that "period" and "period-captures" give. */
+#pragma once
+
+#include "query/run.h"
+
+/* Whose field an operand is. */
+enum { PERIOD_EVENT, PERIOD_BEGIN, PERIOD_PARENT, PERIOD_SUBJECTS };
+enum { PERIOD_MOST_DEPTH = 16, PERIOD_MOST_KEYS = 4, PERIOD_MOST_SLOTS = TL_MAX_ARG_COLUMNS + TL_FIELD_ARG };
+
+typedef struct {
+    const char *name;
+    tl_operand field;
+    bool at_end;
+} period_capture;
+
+/* One way in which an expression can hold. Its gate holds for the event alone, and each key of the event
+ * equals a value of the open instance. So only instances whose keys have the same hash need the whole test.
+ */
+typedef struct {
+    size_t gate; /* a link, or 0 */
+    size_t key_count;
+    struct {
+        size_t event_slot;
+        size_t subject, slot;
+    } keys[PERIOD_MOST_KEYS];
+    size_t number; /* among all ways */
+    size_t hook;   /* among those of the instances that it finds */
+} period_way;
+
+typedef struct {
+    size_t link;
+    TL_ARRAY(period_way) ways;
+} period_test;
+
+typedef struct {
+    const char *name;
+    const char *path; /* its ancestors' names and its own, with slashes */
+    size_t parent;    /* index + 1, or 0 */
+    size_t depth;
+    bool has_children;
+    period_test begin, end;
+    TL_ARRAY(period_capture) captures;
+    size_t hook_count; /* the ways of its end, and of its children's begins */
+} period_definition;
+
+/* An event is given as one value for each slot. */
+typedef struct {
+    TL_ARRAY(period_definition) definitions; /* parents first */
+    tl_filter filter;                        /* holds all nodes; its root passes the events that may matter */
+    tl_needs needs;
+    tl_field slots[PERIOD_MOST_SLOTS];
+    bool is_kept[PERIOD_MOST_SLOTS]; /* an instance needs it after its begin */
+    size_t slot_count;
+} period_language;
+
+/* The run's filter is included if `filters`. The language can be freed also after a failure. */
+bool period_language_read(period_language *language, const tl_run *run, bool filters, tl_error *error);
+void period_language_free(period_language *language);
+/* Its index + 1, or 0 and an error that names the option. */
+size_t period_find(const period_language *language, tl_slice name, const char *option, tl_error *error);
+/* Finds the ways of all tests, and sets the filter's root. False without memory. */
+bool period_plan_ways(period_language *language);

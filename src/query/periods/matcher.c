@@ -1,0 +1,292 @@
+#include "query/periods/matcher.h"
+
+#include <stdlib.h>
+
+typedef struct instance instance;
+
+/* An instance's place in the chain of one way and one hash. */
+typedef struct {
+    instance *previous, *next;
+    uint64_t key[2];
+    bool is_chained; /* not if a key is missing, since nothing equals that */
+} hook;
+
+/* One allocation holds it, its hooks, its values and its record. */
+struct instance {
+    instance *parent, *first_child, *previous, *next; /* those with no parent are children of `top` */
+    uint64_t last_found;                              /* by which search */
+    size_t size;
+    tl_value *values; /* of its begin */
+    period_instance *record;
+    hook hooks[];
+};
+
+typedef struct {
+    uint64_t opened, unfinished, backwards;
+} tally;
+
+struct period_matcher {
+    const period_language *language;
+    const period_sink *sink;
+    tl_string_cache *strings;
+    size_t memory_left;
+    instance *top;
+    tl_map chains; /* (way, hash) -> instance * */
+    TL_ARRAY(instance *) found;
+    uint64_t searches, serial;
+    tally *tallies;
+    int64_t ts;
+    const tl_value *event;
+};
+
+period_matcher *period_matcher_new(const tl_run *run, const period_language *language,
+                                   const period_sink *sink) {
+    period_matcher *m = malloc(sizeof *m);
+    if (!m)
+        return NULL;
+    *m = (period_matcher){.language = language,
+                          .sink = sink,
+                          .strings = tl_string_cache_new(run->pool),
+                          .memory_left = run->memory,
+                          .top = calloc(1, sizeof(instance)),
+                          .chains = tl_map_make(2, sizeof(instance *)),
+                          .tallies = calloc(language->definitions.count + 1, sizeof(tally))};
+    if (m->strings && m->top && m->tallies)
+        return m;
+    period_matcher_free(m);
+    return NULL;
+}
+
+static void free_tree(instance *root) {
+    for (instance *child = root ? root->first_child : NULL, *next; child; child = next) {
+        next = child->next;
+        free_tree(child);
+    }
+    free(root);
+}
+
+void period_matcher_free(period_matcher *m) {
+    if (!m)
+        return;
+    free_tree(m->top);
+    tl_map_free(&m->chains);
+    free(m->found.items);
+    free(m->tallies);
+    free(m->strings);
+    free(m);
+}
+
+/* False if a value is missing. */
+static bool hash_keys(const period_way *way, const tl_value *const *subjects, bool of_event, uint64_t *key) {
+    key[0] = way->number;
+    key[1] = 0;
+    for (size_t i = 0; i < way->key_count; i++) {
+        tl_value value = of_event ? subjects[PERIOD_EVENT][way->keys[i].event_slot]
+                                  : subjects[way->keys[i].subject][way->keys[i].slot];
+        if (!value.type)
+            return false;
+        key[1] = tl_hash_mix(key[1], tl_value_has_text(value) ? tl_hash_slice(tl_value_text(value))
+                                                              : tl_value_plainest(value).u);
+    }
+    return true;
+}
+
+static bool chain(period_matcher *m, instance *open, const period_test *test,
+                  const tl_value *const *subjects) {
+    for (size_t i = 0; i < test->ways.count; i++) {
+        const period_way *way = &test->ways.items[i];
+        hook *own = &open->hooks[way->hook];
+        if (!hash_keys(way, subjects, false, own->key))
+            continue;
+        instance **head = tl_map_put(&m->chains, own->key);
+        if (!head)
+            return false;
+        own->is_chained = true;
+        own->next = *head;
+        if (*head)
+            (*head)->hooks[way->hook].previous = open;
+        *head = open;
+    }
+    return true;
+}
+
+static void unchain(period_matcher *m, instance *open, size_t index) {
+    const hook *own = &open->hooks[index];
+    if (!own->is_chained)
+        return;
+    if (own->next)
+        own->next->hooks[index].previous = own->previous;
+    if (own->previous)
+        own->previous->hooks[index].next = own->next;
+    else if (own->next)
+        *(instance **)tl_map_find(&m->chains, own->key) = own->next;
+    else
+        tl_map_remove(&m->chains, own->key);
+}
+
+static tl_value lasting(period_matcher *m, tl_value value) {
+    if (tl_value_has_text(value))
+        value.text =
+            tl_pool_text(m->strings->pool, tl_pool_intern(m->strings->pool, tl_value_text(value))).data;
+    return value;
+}
+
+static void capture(period_matcher *m, const instance *open, bool at_end) {
+    const period_definition *definition = &m->language->definitions.items[open->record->definition];
+    const tl_value *subjects[] = {m->event, open->values, open->parent->values};
+    for (size_t i = 0; i < definition->captures.count; i++) {
+        const period_capture *asked = &definition->captures.items[i];
+        if (asked->at_end == at_end)
+            period_captures(open->record)[i] = lasting(m, subjects[asked->field.subject][asked->field.slot]);
+    }
+}
+
+static instance *allocate(period_matcher *m, const period_definition *definition, tl_error *error) {
+    size_t hooks_end = sizeof(instance) + definition->hook_count * sizeof(hook);
+    size_t values_end = hooks_end + m->language->slot_count * sizeof(tl_value);
+    size_t size = values_end + period_instance_size(definition->depth, definition->captures.count);
+    if (size > m->memory_left) {
+        tl_error_set(error, TL_ERROR_LIMIT,
+                     "the periods that are open at once pass the limit of --memory; does '%s' ever end?",
+                     definition->name);
+        return NULL;
+    }
+    instance *open = calloc(1, size);
+    if (!open) {
+        tl_out_of_memory(error);
+        return NULL;
+    }
+    m->memory_left -= open->size = size;
+    open->values = (void *)((char *)open + hooks_end);
+    open->record = (void *)((char *)open + values_end);
+    return open;
+}
+
+static bool begin(period_matcher *m, size_t index, instance *parent, tl_error *error) {
+    const period_language *language = m->language;
+    const period_definition *definition = &language->definitions.items[index];
+    instance *open = allocate(m, definition, error);
+    if (!open)
+        return false;
+    open->parent = parent;
+    open->next = parent->first_child;
+    if (open->next)
+        open->next->previous = open;
+    parent->first_child = open;
+    for (size_t slot = 0; slot < language->slot_count; slot++)
+        open->values[slot] = language->is_kept[slot] ? lasting(m, m->event[slot]) : tl_null();
+    *open->record = (period_instance){m->ts, m->ts, (uint32_t)index, (uint32_t)definition->depth,
+                                      (uint32_t)definition->captures.count};
+    for (size_t level = 0; level < definition->depth; level++)
+        open->record->path[level] = parent->record->path[level];
+    open->record->path[definition->depth] = m->serial++;
+    capture(m, open, false);
+    m->tallies[index].opened++;
+    bool ok = chain(m, open, &definition->end, (const tl_value *[]){NULL, open->values, parent->values});
+    for (size_t child = index + 1; ok && definition->has_children && child < language->definitions.count;
+         child++)
+        if (language->definitions.items[child].parent == index + 1)
+            ok = chain(m, open, &language->definitions.items[child].begin,
+                       (const tl_value *[]){NULL, NULL, open->values});
+    return ok || tl_out_of_memory(error);
+}
+
+static bool end(period_matcher *m, instance *open, bool has_matched, tl_error *error) {
+    period_instance *record = open->record;
+    while (open->first_child)
+        if (!end(m, open->first_child, false, error))
+            return false;
+    int64_t dur;
+    record->end_ns = m->ts;
+    record->is_complete = has_matched && !__builtin_sub_overflow(m->ts, record->begin_ns, &dur) && dur >= 0;
+    m->tallies[record->definition].unfinished += !has_matched;
+    m->tallies[record->definition].backwards += has_matched && !record->is_complete;
+    if (has_matched)
+        capture(m, open, true);
+    for (size_t i = 0; i < m->language->definitions.items[record->definition].hook_count; i++)
+        unchain(m, open, i);
+    if (open->next)
+        open->next->previous = open->previous;
+    *(open->previous ? &open->previous->next : &open->parent->first_child) = open->next;
+    bool ok = m->sink->take(m->sink->context, record, error);
+    m->memory_left += open->size;
+    free(open);
+    return ok;
+}
+
+/* Lists the open instances for which a test holds: of its own period for an end, and parents for a begin. */
+static bool search(period_matcher *m, const period_test *test, bool is_end) {
+    const tl_filter *filter = &m->language->filter;
+    const tl_value *subjects[PERIOD_SUBJECTS] = {m->event};
+    m->found.count = 0;
+    m->searches++;
+    for (size_t i = 0; i < test->ways.count; i++) {
+        const period_way *way = &test->ways.items[i];
+        uint64_t key[2];
+        if ((way->gate && !tl_filter_holds(filter, way->gate, subjects)) ||
+            !hash_keys(way, subjects, true, key))
+            continue;
+        instance **head = tl_map_find(&m->chains, key);
+        for (instance *open = head ? *head : NULL; open; open = open->hooks[way->hook].next) {
+            subjects[PERIOD_BEGIN] = open->values;
+            subjects[PERIOD_PARENT] = is_end ? open->parent->values : open->values;
+            bool is_new = open->last_found != m->searches;
+            open->last_found = m->searches;
+            if (is_new && tl_filter_holds(filter, test->link, subjects) && !tl_array_push(&m->found, open))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Ends come first, from the children up, so one event can end a period and begin the next. */
+bool period_matcher_feed(period_matcher *m, int64_t ts, const tl_value *values, tl_error *error) {
+    const period_definition *definitions = m->language->definitions.items;
+    m->ts = ts;
+    m->event = values;
+    for (size_t i = m->language->definitions.count; i-- > 0;) {
+        if (!search(m, &definitions[i].end, true))
+            return tl_out_of_memory(error);
+        for (size_t j = m->found.count; j-- > 0;)
+            if (!end(m, m->found.items[j], true, error))
+                return false;
+    }
+    for (size_t i = 0; i < m->language->definitions.count; i++) {
+        if (!definitions[i].parent) {
+            if (tl_filter_holds(&m->language->filter, definitions[i].begin.link, &values) &&
+                !begin(m, i, m->top, error))
+                return false;
+            continue;
+        }
+        if (!search(m, &definitions[i].begin, false))
+            return tl_out_of_memory(error);
+        for (size_t j = m->found.count; j-- > 0;)
+            if (!begin(m, i, m->found.items[j], error))
+                return false;
+    }
+    return true;
+}
+
+static void add_notice(tl_notices *notices, tl_notice_kind kind, uint64_t count, const char *name,
+                       const char *text) {
+    tl_buffer message = {0};
+    tl_buffer_printf(&message, "period '%s' %s", name, text);
+    tl_notices_add(notices, kind, NULL, TL_NO_OFFSET, count, tl_buffer_string(&message));
+    tl_buffer_free(&message);
+}
+
+bool period_matcher_finish(period_matcher *m, tl_notices *notices, tl_error *error) {
+    while (m->top->first_child)
+        if (!end(m, m->top->first_child, false, error))
+            return false;
+    for (size_t i = 0; i < m->language->definitions.count; i++) {
+        const char *name = m->language->definitions.items[i].name;
+        add_notice(notices, TL_NOTICE_EMPTY, !m->tallies[i].opened, name,
+                   "never begins; events shows the names and fields");
+        add_notice(notices, TL_NOTICE_UNFINISHED, m->tallies[i].unfinished, name,
+                   "is still open when its parent or the trace ends, and is left out");
+        add_notice(notices, TL_NOTICE_UNKNOWN, m->tallies[i].backwards, name,
+                   "ends before it begins, and is left out");
+    }
+    return !tl_pool_failed(m->strings->pool) || tl_out_of_memory(error);
+}
