@@ -10,7 +10,8 @@
 enum { MOST_NAMES = 1024 };
 
 const tl_option cli_options[] = {
-    {"format", "NAME", "table (the default), csv, json, markdown or lami"},
+    {"format", "NAME", "table (the default), csv, json, markdown, lami or svg"},
+    {"output", "FILE", "or -o: write there, in the format that its ending names"},
     {"no-progress", NULL, "no progress bar"},
     {"mi-version", NULL, "LAMI: its version"},
     {"metadata", NULL, "LAMI: the command's table classes"},
@@ -76,6 +77,7 @@ static bool read_option(char ***at, argument *read, tl_error *error) {
         *equals = '\0';
     const char *name = !strcmp(word, "-h")   ? "help"
                        : !strcmp(word, "-j") ? "jobs"
+                       : !strcmp(word, "-o") ? "output"
                                              : word + 1 + (word[1] == '-');
     const tl_option *option = find_option(name, error);
     if (!option)
@@ -108,10 +110,10 @@ static bool *own_switch(cli_request *request, const char *option) {
     bool *const flags[] = {&request->no_progress,  &request->wants_lami_version,   &request->wants_metadata,
                            &request->wants_check,  &request->wants_progress_lines, &request->wants_help,
                            &request->wants_version};
-    _Static_assert(sizeof flags / sizeof *flags + 2 == sizeof cli_options / sizeof *cli_options,
-                   "one for each after --format");
+    _Static_assert(sizeof flags / sizeof *flags + 3 == sizeof cli_options / sizeof *cli_options,
+                   "one for each after --output");
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
-        if (option == cli_options[i + 1].name)
+        if (option == cli_options[i + 2].name)
             return flags[i];
     return NULL;
 }
@@ -131,6 +133,8 @@ static bool split(char **words, cli_request *request, argument *arguments, size_
                                                                      : own_switch(request, read.option);
         if (flag)
             *flag = true;
+        else if (read.option == cli_options[1].name)
+            request->output_path = read.value;
         else if (read.option != cli_options[0].name)
             arguments[(*count)++] = read;
         else if (!read.value || !set_format(request, read.value, error))
@@ -139,6 +143,23 @@ static bool split(char **words, cli_request *request, argument *arguments, size_
             request->format = "lami";
     }
     return true;
+}
+
+static const char *format_of(const char *path) {
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    const char *name;
+    for (size_t i = 0; dot && (name = tl_output_format_at(i)); i++)
+        if (!strcasecmp(dot + 1, name))
+            return name;
+    return dot && !strcasecmp(dot, ".md") ? "markdown" : "table";
+}
+
+/* Inputs are never written to. */
+static bool is_same_file(const char *path, const char *other) {
+    struct stat first;
+    struct stat second;
+    return other && !stat(path, &first) && !stat(other, &second) && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 /* A first word that is no command is a path, unless it is missing and looks like a plain word. */
@@ -165,6 +186,8 @@ static bool fill_query(const argument *arguments, size_t count, cli_request *req
     bool has_path = false;
     for (const argument *next = arguments; next < arguments + count; next++) {
         has_path |= !next->option && next->value;
+        if (!next->option && next->value && is_same_file(next->value, request->output_path))
+            return misuse(error, "%s is both an input and the output", next->value);
         if (next->option ? !tl_query_set(query, next->option, next->value, error)
                          : next->value && !tl_query_add_path(query, next->value, error))
             return false;
@@ -176,17 +199,19 @@ static bool fill_query(const argument *arguments, size_t count, cli_request *req
 }
 
 bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error) {
-    *request = (cli_request){.format = "table"};
+    *request = (cli_request){0};
     argument *arguments = calloc((size_t)count + 1, sizeof *arguments);
     if (!arguments) {
+        request->format = "table";
         *error = (tl_error){TL_ERROR_MEMORY, "out of memory"};
         return false;
     }
     size_t left = 0;
-    bool ok = split(words + (count > 0), request, arguments, &left, error) &&
-              find_command(arguments, left, request, error) &&
-              (request->wants_help || request->wants_version || request->wants_lami_version ||
-               fill_query(arguments, left, request, error));
+    bool ok = split(words + (count > 0), request, arguments, &left, error);
+    request->format = request->format ? request->format : format_of(request->output_path);
+    ok = ok && find_command(arguments, left, request, error) &&
+         (request->wants_help || request->wants_version || request->wants_lami_version ||
+          fill_query(arguments, left, request, error));
     free(arguments);
     return ok;
 }

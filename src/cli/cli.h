@@ -1,6 +1,7 @@
 /* The command line. It uses the library's public header and nothing else of it. */
 #pragma once
 
+#include <stdio.h>
 #include <tracelode/tracelode.h>
 
 enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
@@ -11,7 +12,7 @@ extern const tl_option cli_options[];
 typedef struct {
     const tl_command *command; /* NULL if none was named */
     tl_query *query;
-    const char *format;
+    const char *format, *output_path;
     bool wants_help, wants_version, no_progress;
     bool wants_lami_version, wants_metadata, wants_check, wants_progress_lines; /* the ways of LAMI */
 } cli_request;
@@ -30,6 +31,18 @@ cli_words cli_translate_lttng(int count, char **words);
 void cli_words_free(cli_words *words);
 
 void cli_print_help(const tl_command *command);
+
+typedef struct {
+    const char *path; /* NULL for standard output */
+    char *final_path, *temporary_path;
+    FILE *file;
+    int failure; /* an errno */
+} cli_output;
+
+/* It must be closed also after a failure, and then says whether all went well. */
+bool cli_output_open(cli_output *output, const char *path, tl_error *error);
+bool cli_output_write(void *output, const char *bytes, size_t length);
+bool cli_output_close(cli_output *output, bool is_whole, tl_error *error);
 
 void cli_print_error(const tl_error *error);
 void cli_print_notices(const tl_result *result);

@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,39 +8,23 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static bool write_output(void *failure, const char *bytes, size_t length) {
-    if (fwrite(bytes, 1, length, stdout) == length && !fflush(stdout))
-        return true;
-    *(int *)failure = errno;
-    return false;
-}
-
-/* A reader that has seen enough, such as head, is no failure. */
-static bool judge_failure(int failure, tl_error *error) {
-    error->status = TL_ERROR_SYSTEM;
-    snprintf(error->message, sizeof error->message, "cannot write the output: %s", strerror(failure));
-    return failure == EPIPE;
-}
-
 static bool is_capable_terminal(int descriptor) {
     const char *terminal = getenv("TERM");
     return isatty(descriptor) && !(terminal && !strcmp(terminal, "dumb"));
 }
 
-static bool write_result(tl_result *result, const char *format, tl_error *error) {
+static bool write_result(tl_result *result, const char *format, cli_output *output, tl_error *error) {
     unsigned style = 0;
     struct winsize size = {0};
-    if (is_capable_terminal(STDOUT_FILENO)) {
+    if (is_capable_terminal(fileno(output->file))) {
         const char *no_colour = getenv("NO_COLOR");
         style = no_colour && *no_colour ? TL_STYLE_BARS : TL_STYLE_BARS | TL_STYLE_COLOUR;
-        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+        ioctl(fileno(output->file), TIOCGWINSZ, &size);
     }
-    int failure = 0;
-    return tl_result_write(result, format, style, size.ws_col, write_output, &failure, error) ||
-           (failure && judge_failure(failure, error));
+    return tl_result_write(result, format, style, size.ws_col, cli_output_write, output, error);
 }
 
-static bool answer(const cli_request *request, tl_error *error) {
+static bool answer(const cli_request *request, cli_output *output, tl_error *error) {
     cli_progress progress = {0};
     if (request->wants_progress_lines)
         tl_query_on_progress(request->query, cli_progress_print, &progress);
@@ -51,7 +34,7 @@ static bool answer(const cli_request *request, tl_error *error) {
     cli_progress_clear(&progress);
     if (result && request->wants_progress_lines)
         puts("1 Done");
-    bool ok = result && write_result(result, request->format, error);
+    bool ok = result && write_result(result, request->format, output, error);
     if (result)
         cli_print_notices(result);
     tl_result_free(result);
@@ -59,19 +42,20 @@ static bool answer(const cli_request *request, tl_error *error) {
 }
 
 static bool serve(const cli_request *request, tl_error *error) {
-    int failure = 0;
+    bool only_tells = request->wants_version || request->wants_help || request->wants_lami_version;
+    cli_output output;
+    bool ok = cli_output_open(&output, only_tells ? NULL : request->output_path, error);
     if (request->wants_version)
         printf("tracelode %s\n", tl_version());
     else if (request->wants_help)
         cli_print_help(request->command);
     else if (request->wants_lami_version)
         puts("1.0");
-    else if (request->wants_metadata)
-        return tl_write_lami_metadata(request->query, write_output, &failure, error) ||
-               (failure && judge_failure(failure, error));
-    else
-        return request->wants_check ? tl_query_check(request->query, error) : answer(request, error);
-    return !fflush(stdout) || judge_failure(errno, error);
+    else if (ok && request->wants_metadata)
+        ok = tl_write_lami_metadata(request->query, cli_output_write, &output, error);
+    else if (ok)
+        ok = request->wants_check ? tl_query_check(request->query, error) : answer(request, &output, error);
+    return cli_output_close(&output, ok, error);
 }
 
 static int run(int count, char **words) {
@@ -86,7 +70,7 @@ static int run(int count, char **words) {
     if (ok)
         return EXIT_ANSWERED;
     if (!strcmp(request.format, "lami"))
-        tl_write_lami_error(&error, write_output, &(int){0});
+        tl_write_lami_error(&error, cli_output_write, &(cli_output){.file = stdout});
     else
         cli_print_error(&error);
     return error.status == TL_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;

@@ -5,7 +5,7 @@ import io
 import re
 
 import pytest
-from helpers import ask, mark, run, span
+from helpers import EXAMPLES, ask, mark, run, span
 
 HOSTILE = [
     "\x1b]0;title\x07\x1b[2J",
@@ -97,3 +97,25 @@ def test_the_table_has_human_units(write, us, shown):
 def test_the_table_indents_a_tree(write):
     rows = run("tree", write([span("a", 0, 4), span("b", 1, 1)])).out.splitlines()[2:]
     assert [row[:4] for row in rows] == ["a   ", "  b "]
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.json", "{"), ("a.CSV", "name,"), ("a.md", "###"), ("a", "Dur")]
+)
+def test_an_output_file_takes_its_format_from_its_ending(tmp_path, name, start):
+    assert run("top", EXAMPLES / "traces", "-o", tmp_path / name).out == ""
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+    assert (tmp_path / name).read_text().startswith(start)
+
+
+def test_a_failure_leaves_an_earlier_output_file_as_it_was(write):
+    earlier = write("earlier", "out/answer.json")
+    run("top", write("no trace"), "-o", earlier, status=1)
+    assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
+
+
+def test_an_output_file_is_refused_where_it_cannot_be(write, tmp_path):
+    trace = write([span("a", 1, 1)])
+    assert "both an input and the output" in run("top", trace, "-o", trace, status=2).err
+    assert "cannot write" in run("top", trace, "-o", tmp_path / "missing" / "a", status=1).err
+    assert "No space left" in run("top", trace, "-o", "/dev/full", status=1).err
