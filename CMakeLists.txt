@@ -30,6 +30,8 @@ find_package(Threads REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 if(TRACELODE_ISAL)
   find_library(ISAL_LIBRARY isal)
   find_path(ISAL_INCLUDE isa-l/igzip_lib.h)
@@ -41,7 +43,8 @@ add_library(core OBJECT ${sources})
 target_include_directories(core PUBLIC include src)
 target_compile_definitions(core PRIVATE TL_VERSION="${PROJECT_VERSION}"
   "TL_VERSION_PARTS=${PROJECT_VERSION_MAJOR},${PROJECT_VERSION_MINOR},${PROJECT_VERSION_PATCH}")
-target_link_libraries(core PUBLIC Threads::Threads LibArchive::LibArchive PkgConfig::ZSTD m)
+target_link_libraries(core PUBLIC Threads::Threads LibArchive::LibArchive PkgConfig::ZSTD PkgConfig::SQLITE
+                                  PkgConfig::YAML m)
 
 if(TRACELODE_ISAL AND ISAL_LIBRARY AND ISAL_INCLUDE)
   target_sources(core PRIVATE src/input/inflate_isal.c)

@@ -14,6 +14,8 @@ dependencies:
   - libarchive
   - zlib
   - zstd
+  - libsqlite
+  - yaml
   # Tests and benchmarks
   - binutils
   - cmocka
