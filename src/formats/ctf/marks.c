@@ -7,7 +7,8 @@ void ctf_add_mark(const ctf_cursor *c, tl_batch *batch, uint64_t code, int64_t t
     batch->name[row] = 0;
     batch->code[row] = code;
     batch->cpu[row] = c->cpu;
-    tl_batch_values(batch, row)[0] = tl_int(TL_MAX(ts, until_ns));
+    if (batch->arg_count)
+        tl_batch_values(batch, row)[0] = tl_int(TL_MAX(ts, until_ns));
 }
 
 /* INT64_MIN if it is not known. */
@@ -22,7 +23,8 @@ void ctf_mark_entry(ctf_cursor *c, tl_batch *batch) {
     int64_t begin_ns = ctf_stream_ns(trace, stream, packet->begin);
     if (!c->has_begun && stream->role_bits[CTF_CLOCK])
         ctf_add_mark(c, batch, TL_STREAM_BEGIN, begin_ns, begin_ns);
-    if (c->has_begun && (packet->follows_loss || packet->has_discards)) {
+    /* No event was discarded between two packets if one began as the other ended. */
+    if (c->has_begun && (packet->follows_loss || (packet->has_discards && packet[-1].end != packet->begin))) {
         int64_t end_ns = end_of(trace, stream, packet - 1);
         int64_t from_ns = TL_MAX(end_ns, c->last_ns);
         ctf_add_mark(c, batch, TL_STREAM_GAP, from_ns == INT64_MIN ? begin_ns : from_ns, begin_ns);
@@ -42,7 +44,8 @@ void ctf_mark_exit(ctf_cursor *c, tl_batch *batch) {
     int64_t end_ns = end_of(trace, stream, packet);
     if (end_ns == INT64_MIN)
         end_ns = is_last ? read_ns : ctf_stream_ns(trace, stream, packet[1].begin);
-    if (packet->has_discards || c->was_abandoned || packet->is_cut)
+    bool has_discards = c->packet - 1 == stream->first ? packet->discarded : packet->has_discards;
+    if (has_discards || c->was_abandoned || packet->is_cut)
         ctf_add_mark(c, batch, TL_STREAM_GAP, read_ns, end_ns);
     if (is_last && c->has_events)
         ctf_add_mark(c, batch, TL_STREAM_LAST, c->last_ns, c->last_ns);

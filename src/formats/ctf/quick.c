@@ -1,6 +1,20 @@
 /* The hot loop: usual headers, events of a fixed layout, and a clock in nanoseconds. */
 #include "formats/ctf/cursor.h"
 
+enum { LONGEST_USUAL_EVENT = 256 }; /* bytes */
+
+/* LTTng discards an event that does not fit in its packet, and still writes a later one that is smaller. So
+ * from this position on, any two events may have a hole between them. */
+static uint64_t unbroken_bits(const ctf_cursor *c) {
+    const ctf_trace *trace = c->pass->trace;
+    const ctf_packet *packet = &trace->packets.items[c->packet];
+    bool is_first = c->packet == trace->streams.items[packet->stream].first;
+    bool has_discards = is_first ? packet->discarded : packet->has_discards;
+    if (TL_LIKELY(!has_discards) || !strstr(c->pass->source->reading.tracer, "lttng"))
+        return UINT64_MAX;
+    return 8 * (packet->size - TL_MIN(packet->size, LONGEST_USUAL_EVENT));
+}
+
 TL_INLINE void read_fields(const ctf_event_plan *event, const char *bytes, tl_value *values, tl_arena *text) {
     for (uint64_t absent = event->absent; absent; absent &= absent - 1)
         values[__builtin_ctzll(absent)] = tl_null();
@@ -25,7 +39,7 @@ TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t b
         quick.largest_id < c->class->id_count ? quick.largest_id + 1 : c->class->id_count;
     const char *bytes = m->bytes;
     const uint64_t first = m->first;
-    const uint64_t limit = m->limit;
+    const uint64_t limit = picks ? TL_MIN(m->limit, unbroken_bits(c)) : m->limit;
     const int64_t first_ns = c->pass->first_ns;
     const int64_t last_ns = c->pass->last_ns;
     int64_t *times = batch->ts;
@@ -76,11 +90,15 @@ TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t b
     return passed;
 }
 
+/* A picker is not given events that may have holes between them: the packet's gap covers those. */
 size_t ctf_read_quickly(ctf_cursor *c, tl_batch *batch, size_t rows) {
     int64_t base_ns;
-    if (!c->class->quick.exists || c->class->clock.frequency != 1000000000 ||
-        !ctf_clock_ns(&c->class->clock, 0, &base_ns))
-        return 0;
-    return c->machine.needs->picker ? read_run(c, batch, rows, base_ns, true)
-                                    : read_run(c, batch, rows, base_ns, false);
+    bool is_usual = c->class->quick.exists && c->class->clock.frequency == 1000000000 &&
+                    ctf_clock_ns(&c->class->clock, 0, &base_ns);
+    if (!c->machine.needs->picker)
+        return is_usual ? read_run(c, batch, rows, base_ns, false) : 0;
+    size_t passed = is_usual ? read_run(c, batch, rows, base_ns, true) : 0;
+    if (c->machine.position >= unbroken_bits(c))
+        c->machine.position = c->pass->trace->packets.items[c->packet].content_bits;
+    return passed;
 }
