@@ -16,7 +16,8 @@ static bool read_options(kernel_report *report, tl_error *error) {
         !tl_setting_bound(settings, "maxsize", TL_MEASURE_SIZE, 1, &sizes[LARGEST], error))
         return false;
     report->has_filters |= sizes[SMALLEST] != TL_NONE || sizes[LARGEST] != TL_NONE;
-    return true;
+    return sizes[LARGEST] == TL_NONE || sizes[SMALLEST] <= sizes[LARGEST] ||
+           tl_fail(error, TL_ERROR_USAGE, "--minsize is above --maxsize");
 }
 
 /* What has no size is not judged by it. */

@@ -9,6 +9,9 @@
 #define STRETCHES                                                                                            \
     (KERNEL_BIT(KERNEL_RUN) | KERNEL_BIT(KERNEL_CPU) | KERNEL_BIT(KERNEL_BLIND) | KERNEL_BIT(KERNEL_WAIT))
 
+/* A stretch has a row in every window that it overlaps, however few the events are. */
+enum { MOST_COVERED_WINDOWS = 1000000 };
+
 typedef struct {
     kernel_report *report;
     const kernel_operation *operation;
@@ -41,6 +44,16 @@ static bool cover_in(void *self, uint64_t window) {
     return !d->report->model.is_stopped;
 }
 
+static bool check_windows(kernel_report *report, int64_t end_ns) {
+    tl_i128 covered = (tl_i128)end_ns - TL_MAX(report->first_ns, report->model.first_ns);
+    if (!report->run->window_ns || covered <= (tl_i128)report->run->window_ns * MOST_COVERED_WINDOWS)
+        return true;
+    report->model.is_stopped = true;
+    return tl_fail(&report->error, TL_ERROR_INPUT,
+                   "--refresh makes more than %d windows; give a longer one, or --begin and --end",
+                   MOST_COVERED_WINDOWS);
+}
+
 static void observe(void *self, const kernel_operation *operation) {
     kernel_report *report = self;
     bool is_work = operation->kind != KERNEL_CPU && operation->kind != KERNEL_BLIND;
@@ -53,7 +66,7 @@ static void observe(void *self, const kernel_operation *operation) {
     bool starts_inside = operation->ts >= report->first_ns && operation->ts <= report->last_ns;
     bool covers = KERNEL_BIT(operation->kind) & STRETCHES && d.begin_ns < d.end_ns;
     report->kept += is_work && (starts_inside || covers);
-    if (covers)
+    if (covers && check_windows(report, d.end_ns))
         tl_visit_windows(report->run, d.begin_ns, d.end_ns - 1, cover_in, &d);
     if (starts_inside && is_work)
         tl_visit_windows(report->run, operation->ts, operation->ts, count_in, &d);
@@ -101,11 +114,17 @@ static bool meets_requirements(const kernel_analysis *analysis, uint64_t declare
     return has_any;
 }
 
+/* This reaches traces of every format. Those that know no picker would want a key for each value. */
+static bool open_sources(tl_run *run, tl_needs needs, tl_error *error) {
+    needs.arg_count = 0;
+    return tl_fold_nothing(run, &needs, error);
+}
+
 static bool open_trace(const tl_analysis *command, tl_run *run, kernel_classes *classes, tl_needs *needs,
                        tl_error *error) {
     const kernel_analysis *analysis = command->details;
     *needs = kernel_classes_start(classes, run->pool, analysis->kinds);
-    if (!tl_fold_nothing(run, needs, error))
+    if (!open_sources(run, *needs, error))
         return false;
     if (classes->rival)
         return tl_fail(error, TL_ERROR_INPUT,
@@ -182,6 +201,10 @@ static void add_notices(kernel_report *report) {
     tl_buffer_free(&message);
     tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, report->seen && !report->kept,
                    "nothing is selected; stats gives the trace's time range");
+    tl_notices_add(
+        &run->notices, TL_NOTICE_UNKNOWN, path, TL_NO_OFFSET,
+        report->first_ns < report->model.shared_first_ns || report->last_ns > report->model.shared_last_ns,
+        "some CPUs were recorded for only part of this time, so work is missing and durations may be too long; --intersect leaves that part out");
     kernel_model_add_notices(&report->model, path, &run->notices);
 }
 
@@ -237,7 +260,7 @@ bool kernel_answer(const tl_analysis *command, tl_run *run, tl_answer *answer, t
     report->first_ns = TL_MAX(run->first_ns, report->classes.source->reading.shared_first_ns);
     report->last_ns = TL_MIN(run->last_ns, report->classes.source->reading.shared_last_ns);
     if (report->has_names && !(follow(report, &needs, false, error) && kernel_choose_named(report, error) &&
-                               tl_fold_nothing(run, &needs, error)))
+                               open_sources(run, needs, error)))
         return false;
     if (!follow(report, &needs, true, error) || !check_threads(report, error))
         return false;

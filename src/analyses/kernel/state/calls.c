@@ -3,15 +3,18 @@
 
 enum { RAW_ARGUMENTS = 6 };
 
-/* The numbers of 32-bit calls are known only where all machines share them. */
+static kernel_architecture architecture_of(const kernel_model *model, bool is_narrow) {
+    kernel_architecture own = kernel_architecture_of(model->classes);
+    return !is_narrow ? own : own == KERNEL_X86_64 ? KERNEL_X86_32 : KERNEL_OTHER_ARCHITECTURE;
+}
+
 static uint64_t code_by_number(kernel_model *model, uint64_t flags, int64_t number) {
     bool is_narrow = flags & KERNEL_32_BIT;
     uint64_t *code =
         kernel_need(model, tl_map_put(&model->numbered_calls, (uint64_t[]){(uint64_t)number, is_narrow}));
     if (!code || *code)
         return code ? *code : 0;
-    tl_slice name = kernel_call_name(
-        is_narrow ? KERNEL_OTHER_ARCHITECTURE : kernel_architecture_of(model->classes), number);
+    tl_slice name = kernel_call_name(architecture_of(model, is_narrow), number);
     if (!name.length) {
         tl_buffer_printf(&model->scratch, "%ssyscall_%lld", is_narrow ? "compat_" : "", (long long)number);
         name = tl_pool_text(model->classes->pool, kernel_intern_scratch(model));
@@ -79,6 +82,12 @@ static bool ends_call(const kernel_call *call, uint64_t code) {
              kernel_call_of(call->code)->effect == KERNEL_RUNS_PROGRAM));
 }
 
+/* Some kernels do not extend the sign of a 32-bit call's error. */
+static int64_t result_of(const kernel_event *event) {
+    int64_t result = kernel_number(event, 1);
+    return event->code & KERNEL_32_BIT && kernel_call_failed((int32_t)result) ? (int32_t)result : result;
+}
+
 void kernel_on_call_exit(const kernel_event *event) {
     kernel_model *model = event->model;
     kernel_thread *thread = kernel_actor(event);
@@ -104,7 +113,7 @@ void kernel_on_call_exit(const kernel_event *event) {
     kernel_operation done = kernel_operation_of(KERNEL_CALL, call->since.ts, event->ts, NULL, thread);
     done.cpu = call->cpu;
     done.name = kernel_call_name_of(call->code);
-    done.result = kernel_number(event, 1);
+    done.result = result_of(event);
     call->since.ts = TL_NONE;
     kernel_emit(model, &done);
     if (kernel_wants(model, KERNEL_IO))

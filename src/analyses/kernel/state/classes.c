@@ -40,6 +40,7 @@ static const struct {
     {"block_bio_remap", KERNEL_EVENT_REMAP, FOR(BLOCK), "dev sector old_dev old_sector"},
     {"block_bio_backmerge", KERNEL_EVENT_BACK_MERGE, FOR(BLOCK), "dev sector nr_sector"},
     {"block_bio_frontmerge", KERNEL_EVENT_FRONT_MERGE, FOR(BLOCK), "dev sector nr_sector"},
+    {"block_split", KERNEL_EVENT_SPLIT, FOR(BLOCK), "dev sector new_sector"},
     {"net_dev_xmit", KERNEL_EVENT_TRANSMISSION, FOR(PACKET), "len name rc"},
     {"net_if_receive_skb netif_receive_skb", KERNEL_EVENT_RECEPTION, FOR(PACKET), "len name"},
 };

@@ -2,7 +2,7 @@
 #include "analyses/kernel/state/handlers.h"
 
 enum { DEVICE = 1, SECTOR, SECTORS };
-enum { SECTOR_BYTES = 512, MINOR_BITS = 20, WRITE_BIT = 1, DISCARD_BIT = 2, LARGEST_ORDER = 32 };
+enum { SECTOR_BYTES = 512, MINOR_BITS = 20, DISCARD_BIT = 2, READ_BIT = 4, LARGEST_ORDER = 32 };
 
 /* A remapped write that merges in a way that the trace does not show stays in the map, up to this many. */
 enum { MOST_REMAPS = 1 << 18 };
@@ -60,15 +60,27 @@ static int64_t take_origin(kernel_model *model, place at) {
     return device;
 }
 
+static void put_origin(kernel_model *model, place at, int64_t origin) {
+    if (model->remaps.count == MOST_REMAPS)
+        tl_map_free(&model->remaps);
+    int64_t *slot = kernel_need(model, tl_map_put(&model->remaps, at.words));
+    if (slot)
+        *slot = origin;
+}
+
 void kernel_on_remap(const kernel_event *event) {
     enum { OLD_DEVICE = 3, OLD_SECTOR };
     kernel_model *model = event->model;
     int64_t origin = take_origin(model, place_of(event, OLD_DEVICE, OLD_SECTOR));
-    if (model->remaps.count == MOST_REMAPS)
-        tl_map_free(&model->remaps);
-    int64_t *slot = kernel_need(model, tl_map_put(&model->remaps, place_of(event, DEVICE, SECTOR).words));
-    if (slot)
-        *slot = origin;
+    put_origin(model, place_of(event, DEVICE, SECTOR), origin);
+}
+
+/* The second part is not remapped again. */
+void kernel_on_split(const kernel_event *event) {
+    enum { NEW_SECTOR = 3 };
+    const int64_t *origin = tl_map_find(&event->model->remaps, place_of(event, DEVICE, SECTOR).words);
+    if (origin)
+        put_origin(event->model, place_of(event, DEVICE, NEW_SECTOR), *origin);
 }
 
 /* No request will start where the later of the two parts does. */
@@ -79,14 +91,14 @@ void kernel_on_merge(const kernel_event *event) {
     tl_map_remove(&event->model->remaps, later.words);
 }
 
-/* LTTng gives bits, and perf letters. */
+/* LTTng gives bits, and perf letters. A request to write zeroes has none of the three. */
 static kernel_action action_of(tl_value rwbs) {
     bool has_letters = rwbs.type == TL_TEXT;
     if (has_letters ? tl_slice_has(tl_value_text(rwbs), "D") : rwbs.type && rwbs.u & DISCARD_BIT)
         return KERNEL_DISCARD;
-    return (has_letters ? tl_slice_has(tl_value_text(rwbs), "W") : rwbs.type && rwbs.u & WRITE_BIT)
-               ? KERNEL_WRITE
-               : KERNEL_READ;
+    return (has_letters ? tl_slice_has(tl_value_text(rwbs), "R") : !rwbs.type || rwbs.u & READ_BIT)
+               ? KERNEL_READ
+               : KERNEL_WRITE;
 }
 
 /* A request with no sectors only flushes. One that is issued again was put back in the queue. */
@@ -113,15 +125,16 @@ void kernel_on_issue(const kernel_event *event) {
                                 action_of(event->values[RWBS])};
 }
 
-/* A request may complete in parts. One without an issue began before the trace, or repeats a flushed write.
- */
+/* A request may complete in parts. A completion of no sectors is a flush's. */
 void kernel_on_completion(const kernel_event *event) {
     kernel_model *model = event->model;
     place at = place_of(event, DEVICE, SECTOR);
     int64_t sectors = kernel_number(event, SECTORS);
     const kernel_request *found = tl_map_find(&model->requests, at.words);
-    if (!found || sectors <= 0 || sectors > found->sectors_left)
+    if (!found || sectors <= 0 || sectors > found->sectors_left) {
+        model->problems[KERNEL_HALF_REQUEST] += sectors > 0;
         return;
+    }
     kernel_request request = *found;
     tl_map_remove(&model->requests, at.words);
     request.sectors_left -= sectors;

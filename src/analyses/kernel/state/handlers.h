@@ -29,7 +29,7 @@ kernel_handler_fn kernel_on_irq_entry, kernel_on_irq_exit, kernel_on_softirq;
 kernel_handler_fn kernel_on_call_entry, kernel_on_call_exit;
 kernel_handler_fn kernel_on_dump_start, kernel_on_dumped_descriptor;
 kernel_handler_fn kernel_on_pages, kernel_on_issue, kernel_on_completion, kernel_on_remap, kernel_on_merge,
-    kernel_on_dumped_disk, kernel_on_packet;
+    kernel_on_split, kernel_on_dumped_disk, kernel_on_packet;
 
 /* Makes it if it is new. NULL for the idle task, for TL_NONE, and without memory. */
 kernel_thread *kernel_thread_of(kernel_model *model, int64_t tid);

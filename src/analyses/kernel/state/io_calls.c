@@ -13,7 +13,7 @@ enum {
     KEEP_ON_EXEC = 0x5450,
     CLOSE_ON_EXEC = 0x5451
 };
-enum { RANGE_UNSHARES = 2, RANGE_ON_EXEC = 4, IN_PROGRESS = -115 };
+enum { RANGE_UNSHARES = 2, RANGE_ON_EXEC = 4, IN_PROGRESS = -115, LONGEST_PATH = 4096 };
 
 /* A descriptor is an int, though tracers give it as unsigned or as a whole register. */
 static int64_t descriptor_number(int64_t argument) {
@@ -25,16 +25,29 @@ static kernel_file file_of(const kernel_event *event, kernel_thread *thread, int
     return descriptor ? descriptor->file : (kernel_file){0};
 }
 
-/* Leaves out empty parts and ".". It keeps "..", which a link could lead anywhere. */
+/* Fails if the path does not end in a folder's name. */
+static bool go_up(tl_buffer *path) {
+    const char *slash = path->length ? memrchr(path->data, '/', path->length) : NULL;
+    if (!slash || tl_slice_is(tl_slice_between(slash, path->data + path->length), "/.."))
+        return false;
+    path->length = (size_t)TL_MAX(slash - path->data, 1);
+    return true;
+}
+
+/* Leaves out empty parts and ".". A leading ".." shortens the folder's name, which would otherwise grow with
+ * each step of a walk through a tree. A later one is kept, since a link before it could lead anywhere. */
 static void add_path(tl_buffer *out, tl_slice path) {
     bool is_rooted = tl_slice_starts(path, TL_LITERAL("/"));
     if (is_rooted)
         out->length = 0;
-    while (path.length) {
+    for (bool is_leading = true; path.length;) {
         const char *slash = memchr(path.data, '/', path.length);
         tl_slice part = slash ? tl_slice_between(path.data, slash) : path;
         path = tl_slice_from(path, part.length + (slash != NULL));
         if (!part.length || tl_slice_is(part, "."))
+            continue;
+        is_leading = is_leading && tl_slice_is(part, "..") && go_up(out);
+        if (is_leading)
             continue;
         tl_buffer_repeat(out, "/", out->length ? out->data[out->length - 1] != '/' : is_rooted);
         tl_buffer_add(out, part);
@@ -53,7 +66,8 @@ static kernel_file resolve(const kernel_event *event, kernel_thread *thread, int
         start = file_of(event, thread, folder).name;
     else if (working && kernel_trusts(model, event->cpu, working->since))
         start = working->file.name;
-    tl_buffer_add(&model->scratch, tl_pool_text(model->classes->pool, start));
+    tl_slice above = tl_pool_text(model->classes->pool, start);
+    tl_buffer_add(&model->scratch, above.length > LONGEST_PATH ? TL_LITERAL("...") : above);
     add_path(&model->scratch, tl_value_text(path));
     return kernel_file_at(model, kernel_intern_scratch(model));
 }

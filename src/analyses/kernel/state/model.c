@@ -14,6 +14,8 @@ bool kernel_model_start(kernel_model *model, const kernel_classes *classes) {
                             .irq_names = tl_map_make(2, sizeof(kernel_irq_line)),
                             .first_ns = INT64_MAX,
                             .last_ns = INT64_MIN,
+                            .shared_first_ns = INT64_MIN,
+                            .shared_last_ns = INT64_MAX,
                             .blind_until_ns = INT64_MIN};
     return model->strings;
 }
@@ -67,7 +69,7 @@ static kernel_cpu *cpu_of(kernel_model *model, int64_t number) {
     if (cpu) {
         cpu->number = (int32_t)number;
         cpu->run = ++model->runs;
-        cpu->since_ns = cpu->begin_ns = TL_NONE;
+        cpu->since_ns = cpu->begin_ns = cpu->last_event_ns = TL_NONE;
         cpu->end_ns = INT64_MAX;
     }
     return cpu;
@@ -93,13 +95,20 @@ static void read_mark(const kernel_event *event) {
     bool tells_cover = cpu && strstr(model->classes->source->reading.tracer, "lttng");
     switch (event->code) {
     case TL_STREAM_FIRST: model->first_ns = TL_MIN(model->first_ns, event->ts); break;
-    case TL_STREAM_LAST: model->last_ns = TL_MAX(model->last_ns, event->ts); break;
+    case TL_STREAM_LAST:
+        model->last_ns = TL_MAX(model->last_ns, event->ts);
+        if (cpu && !tells_cover)
+            cpu->last_event_ns = event->ts;
+        break;
     case TL_STREAM_GAP: enter_gap(model, cpu, event->ts, kernel_number(event, 0)); break;
     default:
-        if (tells_cover && event->code == TL_STREAM_BEGIN)
+        if (tells_cover && event->code == TL_STREAM_BEGIN) {
             cpu->begin_ns = TL_MAX(cpu->begin_ns, event->ts);
-        else if (tells_cover)
+            model->shared_first_ns = TL_MAX(model->shared_first_ns, event->ts);
+        } else if (tells_cover) {
             cpu->end_ns = TL_MIN(cpu->end_ns, event->ts);
+            model->shared_last_ns = TL_MIN(model->shared_last_ns, event->ts);
+        }
     }
 }
 
@@ -133,6 +142,7 @@ void kernel_model_feed(kernel_model *model, const tl_batch *batch, size_t row) {
         [KERNEL_EVENT_REMAP] = kernel_on_remap,
         [KERNEL_EVENT_BACK_MERGE] = kernel_on_merge,
         [KERNEL_EVENT_FRONT_MERGE] = kernel_on_merge,
+        [KERNEL_EVENT_SPLIT] = kernel_on_split,
         [KERNEL_EVENT_TRANSMISSION] = kernel_on_packet,
         [KERNEL_EVENT_RECEPTION] = kernel_on_packet,
     };
@@ -181,10 +191,10 @@ void kernel_model_add_notices(const kernel_model *model, const char *path, tl_no
         [KERNEL_HALF_IRQ] = {TL_NOTICE_UNFINISHED,
                              "an interrupt's entry or exit is not in the trace; it is left out"},
         [KERNEL_HALF_REQUEST] = {TL_NOTICE_UNFINISHED,
-                                 "a block request's completion is not in the trace; it is left out"},
+                                 "a block request's issue or completion is not in the trace; it is left out"},
         [KERNEL_UNSIZED_IO] =
             {TL_NOTICE_UNKNOWN,
-             "a call moves bytes that the trace does not count: sendmmsg, recvmmsg, io_submit or io_uring_enter"},
+             "a call moves bytes that the trace does not count: sendmmsg, recvmmsg, socketcall, io_submit or io_uring_enter"},
         [KERNEL_STILL_CPU] = {TL_NOTICE_UNKNOWN, "a CPU never switches, so what runs there is not known"},
     };
     for (size_t i = 0; i < KERNEL_PROBLEM_COUNT; i++)

@@ -57,6 +57,7 @@ typedef struct kernel_cpu {
     int64_t since_ns;         /* of the two above; TL_NONE from the start */
     bool is_cut;              /* that time is no switch */
     int64_t begin_ns, end_ns; /* what its streams cover */
+    int64_t last_event_ns;    /* once it is past, from a tracer that does not tell that; else TL_NONE */
     kernel_handler handlers[KERNEL_IRQ_DEPTH];
     size_t depth;
     kernel_softirq softirqs[KERNEL_SOFTIRQS];
@@ -109,7 +110,8 @@ typedef struct {
     tl_map disk_names;                 /* -> tl_string_id */
     tl_map irq_names;                  /* (kind, number) -> kernel_irq_line */
 
-    int64_t first_ns, last_ns; /* of the trace's events; the last is known at the end */
+    int64_t first_ns, last_ns;               /* of the trace's events; the last is known at the end */
+    int64_t shared_first_ns, shared_last_ns; /* what the streams that have begun all cover */
     uint32_t gaps, runs;
     int64_t blind_until_ns;
     uint64_t problems[KERNEL_PROBLEM_COUNT];

@@ -72,6 +72,16 @@ static const char generic_calls[] =
     "memfd_create bpf execveat userfaultfd membarrier mlock2 copy_file_range preadv2 pwritev2 "
     "pkey_mprotect pkey_alloc pkey_free statx io_pgetevents rseq kexec_file_load ";
 
+/* Of 32-bit x86, only the calls that LTTng leaves unnamed: two old ones, and the latest. */
+enum { X86_32_PREAD = 180, X86_32_LATE_CALLS = 347 };
+
+static const char late_x86_32_calls[] =
+    "process_vm_readv process_vm_writev kcmp finit_module sched_setattr sched_getattr renameat2 seccomp "
+    "getrandom memfd_create bpf execveat socket socketpair bind connect listen accept4 getsockopt "
+    "setsockopt getsockname getpeername sendto sendmsg recvfrom recvmsg shutdown userfaultfd membarrier "
+    "mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc pkey_free statx arch_prctl "
+    "io_pgetevents rseq ";
+
 /* Since Linux 5.1, a new call has the same number on all common machines. */
 static const char shared_calls[] =
     "pidfd_send_signal io_uring_setup io_uring_enter io_uring_register open_tree move_mount fsopen "
@@ -112,6 +122,9 @@ tl_slice kernel_word_at(const char *words, int64_t place) {
 tl_slice kernel_call_name(kernel_architecture architecture, int64_t number) {
     if (number >= FIRST_SHARED_CALL)
         return kernel_word_at(shared_calls, number - FIRST_SHARED_CALL);
+    if (architecture == KERNEL_X86_32 && number >= X86_32_PREAD)
+        return number >= X86_32_LATE_CALLS ? kernel_word_at(late_x86_32_calls, number - X86_32_LATE_CALLS)
+                                           : kernel_word_at("pread64 pwrite64", number - X86_32_PREAD);
     return kernel_word_at(architecture == KERNEL_X86_64    ? x86_64_calls
                           : architecture == KERNEL_GENERIC ? generic_calls
                                                            : "",

@@ -41,10 +41,11 @@ static void disown(kernel_model *model, kernel_cpu *cpu) {
     cpu->run = ++model->runs;
 }
 
-/* A CPU whose stream has ended just stops knowing. */
+/* A CPU whose stream has ended just stops knowing. perf goes from CPU to CPU, and stops each in turn. */
 static void take_from_other_cpu(kernel_model *model, kernel_cpu *other, int64_t ts) {
-    if (other->end_ns < ts)
-        leave(model, other, TL_MAX(other->end_ns, other->since_ns), true);
+    int64_t end_ns = other->last_event_ns == TL_NONE ? other->end_ns : other->last_event_ns;
+    if (end_ns < ts)
+        leave(model, other, TL_MAX(end_ns, other->since_ns), true);
     else
         disown(model, other);
 }
@@ -160,7 +161,12 @@ static int32_t cpu_number(const kernel_event *event) {
     return number >= 0 && number < KERNEL_MOST_CPUS ? (int32_t)number : -1;
 }
 
-/* A wait from before a gap is likely over, since its thread is woken again. */
+/* The thread may have run since, unseen: in a gap, or on a CPU whose stream had not begun. */
+static bool may_be_over(const kernel_model *model, kernel_stamp since) {
+    return since.ts == TL_NONE || since.gaps != model->gaps || since.ts < model->shared_first_ns;
+}
+
+/* A wait that may be over likely is, since its thread is woken again. */
 void kernel_on_wakeup(const kernel_event *event) {
     kernel_model *model = event->model;
     kernel_thread *thread = subject_of(event);
@@ -168,13 +174,15 @@ void kernel_on_wakeup(const kernel_event *event) {
         return;
     kernel_stamp now = {event->ts, model->gaps};
     thread->next_cpu = cpu_number(event);
-    if (thread->woken.ts == TL_NONE || thread->woken.gaps != model->gaps) {
+    if (may_be_over(model, thread->woken)) {
         const kernel_thread *waker = kernel_actor(event);
         thread->woken = now;
         thread->waker = waker ? waker->id : 0;
     }
-    if (thread->waiting.ts == TL_NONE || thread->waiting.gaps != model->gaps) {
-        model->problems[KERNEL_DOUBTED] += thread->waiting.ts != TL_NONE && kernel_wants(model, KERNEL_WAIT);
+    if (may_be_over(model, thread->waiting)) {
+        model->problems[KERNEL_DOUBTED] += thread->waiting.ts != TL_NONE &&
+                                           thread->waiting.gaps != model->gaps &&
+                                           kernel_wants(model, KERNEL_WAIT);
         thread->waiting = now;
         thread->was_preempted = false;
     }
@@ -203,7 +211,7 @@ void kernel_on_priority(const kernel_event *event) {
 static void end_last_wait(kernel_model *model, const kernel_thread *thread) {
     const kernel_cpu *cpu =
         (size_t)thread->next_cpu < model->cpus.count ? model->cpus.items[thread->next_cpu] : NULL;
-    if (thread->waiting.ts == TL_NONE || thread->running_on || !cpu || !cpu->is_known ||
+    if (may_be_over(model, thread->waiting) || thread->running_on || !cpu || !cpu->is_known ||
         !kernel_trusts(model, NULL, thread->waiting))
         return;
     int64_t end_ns = TL_MAX(TL_MIN(cpu->end_ns, model->last_ns), thread->waiting.ts);

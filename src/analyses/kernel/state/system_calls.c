@@ -47,7 +47,7 @@ const kernel_call_class kernel_call_classes[] = {
     {"clone3 fork vfork", KERNEL_CLONES, KERNEL_NO_ACTION, ""},
     {"execve execveat", KERNEL_RUNS_PROGRAM, KERNEL_NO_ACTION, ""},
     {"exit exit_group sigreturn rt_sigreturn", KERNEL_NEVER_RETURNS, KERNEL_NO_ACTION, ""},
-    {"io_submit io_uring_enter", KERNEL_SUBMITS, KERNEL_NO_ACTION, ""},
+    {"io_submit io_uring_enter socketcall", KERNEL_SUBMITS, KERNEL_NO_ACTION, ""},
 };
 
 uint64_t kernel_find_call(tl_slice name) {

@@ -25,7 +25,7 @@ typedef enum {
     KERNEL_CLONES,          /* -, -, flags; it returns twice */
     KERNEL_RUNS_PROGRAM,    /* it may return under another name */
     KERNEL_NEVER_RETURNS,
-    KERNEL_SUBMITS, /* asynchronous I/O, which a trace of calls does not show */
+    KERNEL_SUBMITS, /* I/O whose descriptors and sizes lie in memory, which a trace does not show */
 } kernel_effect;
 
 enum { KERNEL_DESCRIPTOR, KERNEL_OPERAND, KERNEL_FLAGS, KERNEL_CALL_ARGS };
@@ -44,7 +44,7 @@ extern const kernel_call_class kernel_call_classes[];
 
 uint64_t kernel_find_call(tl_slice name);
 
-typedef enum { KERNEL_X86_64, KERNEL_GENERIC, KERNEL_OTHER_ARCHITECTURE } kernel_architecture;
+typedef enum { KERNEL_X86_64, KERNEL_X86_32, KERNEL_GENERIC, KERNEL_OTHER_ARCHITECTURE } kernel_architecture;
 
 /* Both are empty if the number is not known. */
 tl_slice kernel_call_name(kernel_architecture architecture, int64_t number);

@@ -90,6 +90,7 @@ kernel_thread *kernel_take_over(const kernel_event *event, kernel_thread *thread
     heir->name = thread->name;
     heir->pid = tid;
     heir->priority = thread->priority;
+    heir->has_run = true;
     heir->call = thread->call;
     heir->files = thread->files;
     thread->files = NULL;
