@@ -1,0 +1,113 @@
+/* Grouped bars. Each has its name and its value beside it, so colour is never the only clue, and a bar too
+ * short to see can still be read. */
+#include "output/chart/scale.h"
+
+#include <math.h>
+
+#define BAR_PITCH 17.0
+#define BAR_THICKNESS 13.0
+#define NAMES_ROOM (TL_CHART_SPAN * 0.56) /* for the names of the group and the bar together */
+#define LABEL_ROOM (TL_CHART_SPAN * 0.12)
+#define ABOVE_BARS (2 * TL_CHART_ROW) /* for the axis' title and labels */
+
+typedef struct {
+    tl_scale scale;
+    double group_width, name_width, label_width;
+    size_t group_count;
+} layout;
+
+/* How many bars, from the first on, are in its group. */
+static size_t group_size(const tl_chart_bar *bars, size_t count) {
+    size_t size = 1;
+    while (size < count && tl_slice_equal(bars[size].group, bars[0].group))
+        size++;
+    return size;
+}
+
+static void measure(tl_chart *chart, layout *plan, const tl_chart_bar *bars, size_t count) {
+    double group = 0;
+    double name = 0;
+    double label = 0;
+    for (size_t i = 0; i < count; i += group_size(bars + i, count - i), plan->group_count++)
+        group = fmax(group, tl_label_width(chart, TL_FONT_PLAIN, bars[i].group));
+    for (size_t i = 0; i < count; i++) {
+        name = fmax(name, tl_label_width(chart, TL_FONT_FAINT, bars[i].name));
+        label = fmax(label, tl_label_width(chart, TL_FONT_PLAIN, bars[i].label));
+        tl_scale_include(&plan->scale, bars[i].value);
+    }
+    /* Each kind of name may have half the room, and what the other leaves. */
+    plan->group_width = fmin(group, fmax(NAMES_ROOM / 2, NAMES_ROOM - name));
+    plan->name_width = fmin(name, NAMES_ROOM - plan->group_width);
+    plan->label_width = fmin(label, LABEL_ROOM);
+    tl_scale_fit(&plan->scale, TL_CHART_LEFT + plan->group_width + plan->name_width + 2 * TL_CHART_GAP,
+                 TL_CHART_RIGHT - plan->label_width);
+}
+
+static void draw_bar(tl_chart *chart, const layout *plan, const tl_chart_bar *bar, size_t series, double y) {
+    const tl_scale *scale = &plan->scale;
+    bool is_shown = tl_scale_can_show(scale, bar->value);
+    double zero = tl_scale_place(scale, 0);
+    double end = is_shown ? tl_scale_place(scale, bar->value) : zero;
+    tl_label_draw(chart,
+                  (tl_label){"tl-name", scale->from - TL_CHART_GAP / 2, y, TL_ANCHOR_END, TL_FONT_FAINT,
+                             plan->name_width},
+                  bar->name);
+    if (is_shown) {
+        tl_look_open_group(chart, "tl-series", series);
+        tl_buffer_add_string(&chart->body, "<rect class=\"tl-bar\" fill=\"currentColor\"");
+        tl_canvas_attribute(chart, "x", fmin(zero, end));
+        tl_canvas_attribute(chart, "y", y - BAR_THICKNESS / 2);
+        /* A sliver tells a little from nothing. */
+        tl_canvas_attribute(chart, "width", bar->value ? fmax(fabs(end - zero), 1) : 0);
+        tl_canvas_attribute(chart, "height", BAR_THICKNESS);
+        tl_buffer_add_string(&chart->body, "/>\n");
+        tl_canvas_close_group(chart);
+    }
+    tl_label_draw(chart,
+                  (tl_label){"tl-value", fmax(zero, end) + TL_CHART_GAP / 2, y, .room = plan->label_width},
+                  bar->label);
+}
+
+/* Returns where the next group begins. */
+static double draw_group(tl_chart *chart, const layout *plan, const tl_chart_bar *bars, size_t count,
+                         double top) {
+    double first = top + (TL_CHART_GAP + BAR_PITCH) / 2;
+    double bottom = top + TL_CHART_GAP + (double)count * BAR_PITCH;
+    tl_canvas_open_group(chart, "tl-group");
+    tl_label_draw(chart, (tl_label){"tl-group-name", TL_CHART_LEFT, first, .room = plan->group_width},
+                  bars[0].group);
+    for (size_t i = 0; i < count; i++)
+        draw_bar(chart, plan, &bars[i], i, first + (double)i * BAR_PITCH);
+    tl_canvas_rule(chart, TL_RULE_GRID, (tl_chart_point){TL_CHART_LEFT, bottom},
+                   (tl_chart_point){TL_CHART_RIGHT, bottom});
+    tl_canvas_close_group(chart);
+    return bottom;
+}
+
+void tl_chart_add_bars(tl_chart *chart, const char *axis_title, const tl_chart_bar *bars, size_t count) {
+    tl_chart_axis axis = {axis_title, .from_zero = true};
+    layout plan = {.scale = {&axis}};
+    const tl_scale *scale = &plan.scale;
+    measure(chart, &plan, bars, count);
+    double height = (double)count * BAR_PITCH + (double)plan.group_count * TL_CHART_GAP;
+    double top = tl_canvas_take(chart, ABOVE_BARS + height) + ABOVE_BARS;
+    double zero = tl_scale_place(scale, 0);
+
+    /* The axis is at the top, where a reader of a long chart begins. */
+    tl_canvas_open_group(chart, "tl-bars");
+    tl_label_draw(chart,
+                  (tl_label){"tl-x-title", (scale->from + scale->to) / 2, top - TL_CHART_ROW * 1.5,
+                             TL_ANCHOR_MIDDLE, .room = scale->to - scale->from},
+                  tl_slice_of(axis_title));
+    tl_scale_draw_labels(chart, scale, top - TL_CHART_ROW / 2);
+    /* Only stubs: a full grid would run through the values. */
+    tl_scale_draw_grid(chart, scale, top - 3, top + 3);
+    tl_canvas_rule(chart, TL_RULE_GRID, (tl_chart_point){TL_CHART_LEFT, top},
+                   (tl_chart_point){TL_CHART_RIGHT, top});
+    tl_canvas_rule(chart, TL_RULE_AXIS, (tl_chart_point){zero, top}, (tl_chart_point){zero, top + height});
+    for (size_t i = 0, size; i < count; i += size) {
+        size = group_size(bars + i, count - i);
+        top = draw_group(chart, &plan, bars + i, size, top);
+    }
+    tl_canvas_close_group(chart);
+}

@@ -1,0 +1,114 @@
+/* Text in a chart: measured, shortened to fit, and escaped. */
+#include "base/text.h"
+#include "output/chart/canvas.h"
+
+#define ELLIPSIS "\xE2\x80\xA6"
+
+static const struct {
+    const char *attributes;
+    double em; /* pixels; bold letters are wider than their size says */
+} fonts[] = {
+    [TL_FONT_PLAIN] = {"", TL_CHART_FONT_SIZE},
+    [TL_FONT_FAINT] = {" fill-opacity=\"0.72\"", TL_CHART_FONT_SIZE},
+    [TL_FONT_BOLD] = {" font-weight=\"bold\"", TL_CHART_FONT_SIZE * 1.15},
+    [TL_FONT_HEADING] = {" font-weight=\"bold\" font-size=\"16\"", 16 * 1.15},
+};
+
+/* Valid UTF-8 without controls, until the next call. */
+static tl_slice printable(tl_chart *chart, tl_slice text) {
+    chart->scratch.length = 0;
+    tl_add_printable(&chart->scratch, text);
+    return chart->scratch.failed ? TL_LITERAL("") : tl_buffer_slice(&chart->scratch);
+}
+
+static tl_slice take_character(tl_slice *text) {
+    uint32_t code;
+    tl_slice character = {text->data, tl_utf8_decode(*text, &code)};
+    *text = tl_slice_from(*text, character.length);
+    return character;
+}
+
+/* In ems. These bound DejaVu Sans and Verdana, the widest of the usual sans-serif fonts. */
+static double character_width(tl_slice character) {
+    static const double by_cells[] = {0, 1.05, 1.3};
+    char c = character.data[0];
+    if (character.length > 1)
+        return by_cells[tl_text_width(character)];
+    if (strchr(" ',.ijl", c))
+        return 0.36;
+    if (strchr("!()-/:;IJ[\\]frt", c))
+        return 0.46;
+    if (strchr("%@MWm", c))
+        return 1.05;
+    if (strchr("#&+<=>^w~", c))
+        return 0.84;
+    return c >= 'A' && c <= 'Z' ? 0.79 : 0.64;
+}
+
+static double printable_width(tl_font font, tl_slice text) {
+    double ems = 0;
+    while (text.length)
+        ems += character_width(take_character(&text));
+    return ems * fonts[font].em;
+}
+
+double tl_label_width(tl_chart *chart, tl_font font, tl_slice text) {
+    return printable_width(font, printable(chart, text));
+}
+
+static void add_xml(tl_buffer *out, tl_slice text) {
+    while (text.length) {
+        tl_slice character = take_character(&text);
+        char c = character.data[0];
+        if (c == '&' || c == '<' || c == '>')
+            tl_buffer_add_string(out, c == '&' ? "&amp;" : c == '<' ? "&lt;" : "&gt;");
+        else if (tl_slice_is(character, "\xEF\xBF\xBE") || tl_slice_is(character, "\xEF\xBF\xBF"))
+            tl_buffer_add_string(out, TL_REPLACEMENT); /* valid UTF-8, but not valid XML */
+        else
+            tl_buffer_add(out, character);
+    }
+}
+
+void tl_label_escape(tl_chart *chart, tl_buffer *out, tl_slice text) {
+    add_xml(out, printable(chart, text));
+}
+
+/* Paths and qualified names tend to differ at the end, so that gets the larger share. */
+static void add_shortened(tl_buffer *out, tl_label label, tl_slice text, double width) {
+    double room = label.room - printable_width(label.font, TL_LITERAL(ELLIPSIS));
+    double used = 0;
+    while (text.length && width > room * 0.6) {
+        tl_slice character = take_character(&text);
+        double step = printable_width(label.font, character);
+        used += step;
+        width -= step;
+        if (used <= room * 0.4)
+            add_xml(out, character);
+    }
+    tl_buffer_add_string(out, ELLIPSIS);
+    add_xml(out, text);
+}
+
+void tl_label_draw(tl_chart *chart, tl_label label, tl_slice text) {
+    static const char *const anchors[] = {"", " text-anchor=\"middle\"", " text-anchor=\"end\""};
+    tl_buffer *out = &chart->body;
+    text = printable(chart, text);
+    double width = printable_width(label.font, text);
+    /* The slack is for rounding, where the room was worked out from this very text. */
+    bool is_cut = label.room && width > label.room + 0.01;
+    if (is_cut) {
+        tl_buffer_add_string(out, "<g><title>");
+        add_xml(out, text);
+        tl_buffer_add_string(out, "</title>");
+    }
+    tl_buffer_printf(out, "<text class=\"%s\"", label.class_name);
+    tl_canvas_attribute(chart, "x", label.x);
+    /* Not every viewer knows dominant-baseline. */
+    tl_canvas_attribute(chart, "y", label.y + TL_CHART_FONT_SIZE / 3);
+    tl_buffer_printf(out, " fill=\"currentColor\"%s%s>", anchors[label.anchor], fonts[label.font].attributes);
+    if (is_cut)
+        add_shortened(out, label, text, width);
+    else
+        add_xml(out, text);
+    tl_buffer_add_string(out, is_cut ? "</text></g>\n" : "</text>\n");
+}
