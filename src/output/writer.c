@@ -6,8 +6,8 @@
 
 enum { FLUSH_SIZE = 60 << 10 };
 
-static const tl_output_format *const formats[] = {&tl_terminal_output, &tl_csv_output, &tl_json_output,
-                                                  &tl_markdown_output, &tl_lami_output};
+static const tl_output_format *const formats[] = {&tl_terminal_output, &tl_csv_output,  &tl_json_output,
+                                                  &tl_markdown_output, &tl_lami_output, &tl_svg_output};
 
 const char *tl_output_format_at(size_t index) {
     return index < TL_COUNT(formats) ? formats[index]->name : NULL;
@@ -27,11 +27,12 @@ static bool write_page(tl_writer *writer, const tl_output_format *format, const 
     writer->pages++;
     if (!table->continues || !writer->tables) {
         writer->rows = 0;
-        format->begin_table(writer, table);
+        if (format->begin_table)
+            format->begin_table(writer, table);
         writer->tables++;
         writer->last_name = table->name;
     }
-    for (size_t row = 0; row < table->row_count; row++, writer->rows++) {
+    for (size_t row = 0; format->add_row && row < table->row_count; row++, writer->rows++) {
         format->add_row(writer, table, tl_table_row(table, row));
         if (writer->out.length >= FLUSH_SIZE && !flush(writer, error))
             return false;
@@ -41,12 +42,18 @@ static bool write_page(tl_writer *writer, const tl_output_format *format, const 
     return true;
 }
 
+static bool finish(tl_writer *writer, const tl_output_format *format, tl_error *error) {
+    if (format->finish)
+        format->finish(writer);
+    if (format->if_empty && !writer->out.length && !writer->out.failed)
+        return tl_fail(error, TL_ERROR_USAGE, "%s", format->if_empty);
+    return flush(writer, error);
+}
+
 static bool write_all(tl_writer *writer, const tl_output_format *format, tl_result *result, tl_error *error) {
     for (const tl_table *table; tl_result_next(result, &table, error);) {
-        if (!table && format->finish)
-            format->finish(writer);
         if (!table)
-            return flush(writer, error);
+            return finish(writer, format, error);
         if (!write_page(writer, format, table, error))
             break;
     }
@@ -63,6 +70,7 @@ bool tl_result_write(tl_result *result, const char *format, unsigned style, unsi
         bool ok = write_all(&writer, formats[i], result, error);
         tl_buffer_free(&writer.out);
         tl_buffer_free(&writer.scratch);
+        tl_chart_free(&writer.chart);
         free(writer.kept_cells);
         return ok;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/table.h"
+#include "output/chart/chart.h"
 
 typedef struct {
     tl_buffer out;
@@ -21,20 +22,25 @@ typedef struct {
     char shown_date[32];
     struct tl_kept_cell *kept_cells;
 
+    tl_chart chart; /* held back, since an SVG begins with its height */
+
     tl_write_fn write;
     void *context;
 } tl_writer;
 
+/* Any function may be NULL. */
 typedef struct {
     const char *name;
     void (*begin_table)(tl_writer *writer, const tl_table *table); /* with its first page */
     void (*add_row)(tl_writer *writer, const tl_table *table, const tl_value *row);
-    void (*end_page)(tl_writer *writer, const tl_table *table); /* may be NULL */
-    void (*finish)(tl_writer *writer);                          /* may be NULL */
+    void (*end_page)(tl_writer *writer, const tl_table *table);
+    void (*finish)(tl_writer *writer);
+    /* For a format that writes only when it finishes: the usage error if it then has nothing. */
+    const char *if_empty;
 } tl_output_format;
 
 extern const tl_output_format tl_terminal_output, tl_csv_output, tl_json_output, tl_markdown_output,
-    tl_lami_output;
+    tl_lami_output, tl_svg_output;
 
 /* The kinds of table that a query can give. LAMI declares them before any is made. */
 typedef struct tl_schemas {
