@@ -1,6 +1,7 @@
 #include "query/field.h"
 
 #include "base/text.h"
+#include "formats/format.h"
 
 static const struct {
     const char *name;
@@ -123,7 +124,8 @@ tl_value tl_field_value(tl_field field, const tl_batch *batch, size_t row) {
     switch (field.id) {
     case TL_FIELD_ARG: {
         tl_value value = tl_batch_values(batch, row)[field.arg];
-        return value.type || !field.fallback ? value : tl_field_value((tl_field){field.fallback}, batch, row);
+        bool falls_back = !value.type && field.fallback && !tl_streams_of(batch->source);
+        return falls_back ? tl_field_value((tl_field){field.fallback}, batch, row) : value;
     }
     case TL_FIELD_KIND: return tl_text(tl_slice_of(tl_kind_names[batch->kind[row]]));
     case TL_FIELD_PID:

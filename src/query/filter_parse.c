@@ -49,14 +49,17 @@ static tl_filter_node *node_at(const parser *p, size_t link) {
     return &p->filter->nodes.items[link - 1];
 }
 
-/* A backslash escapes a quote or itself. Any other stays, for globs and Windows paths. */
+/* A backslash escapes a quote or itself, and in a dialect spells white space. Any other stays, for globs and
+ * Windows paths. */
 static bool parse_string(parser *p, tl_operand *operand) {
+    static const char letters[] = "fnrt";
     char quote = *p->at;
     const char *at = p->at + 1;
     tl_buffer text = {0};
     for (; *at && *at != quote; at++) {
-        at += *at == '\\' && (at[1] == quote || at[1] == '\\');
-        tl_buffer_add_char(&text, *at);
+        const char *letter = p->dialect && *at == '\\' && at[1] ? strchr(letters, at[1]) : NULL;
+        at += letter || (*at == '\\' && (at[1] == quote || at[1] == '\\'));
+        tl_buffer_add_char(&text, *(letter ? &"\f\n\r\t"[letter - letters] : at));
     }
     operand->text = text.failed ? 0 : tl_pool_intern(p->pool, tl_buffer_slice(&text));
     operand->constant = tl_pooled(p->pool, operand->text);
@@ -78,6 +81,8 @@ static bool parse_number(parser *p, tl_operand *operand, tl_measure *measure) {
     tl_slice unit = {p->at + number.length, 0};
     while (is_name_byte(unit.data[unit.length]))
         unit.length++;
+    if (tl_slice_is(unit, ".")) /* 1. is 1 */
+        unit = tl_slice_from(unit, 1);
     uint64_t factor = unit.length ? tl_unit_factor(unit, measure) : 1;
     if (!factor) {
         p->at = unit.data;

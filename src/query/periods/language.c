@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* After an error, `at` is on what is wrong. */
@@ -22,6 +23,20 @@ static bool accept(parser *p, const char *token) {
 
 static bool expect(parser *p, const char *token) {
     return accept(p, token) || tl_fail(p->error, TL_ERROR_USAGE, "expected '%s'", token);
+}
+
+/* A word and the dot after it. */
+static bool accept_step(parser *p, const char *word) {
+    accept(p, "");
+    const char *start = p->at;
+    if (accept(p, word) && accept(p, "."))
+        return true;
+    p->at = start;
+    return false;
+}
+
+static bool expect_step(parser *p, const char *word) {
+    return accept_step(p, word) || tl_fail(p->error, TL_ERROR_USAGE, "expected '%s.'", word);
 }
 
 static bool is_at_end(parser *p) {
@@ -56,30 +71,30 @@ static size_t slot_of(period_language *language, tl_field field) {
 static bool read_subject(parser *p, size_t *subject) {
     const char *start = p->at;
     *subject = PERIOD_EVENT;
-    if (accept(p, "$parent.")) {
+    if (accept_step(p, "$parent")) {
         *subject = PERIOD_PARENT;
         p->at = p->has_parent ? p->at : start;
         if (!p->has_parent)
             return tl_fail(p->error, TL_ERROR_USAGE,
                            "this period has no parent; name one as in CHILD(PARENT) : ...");
-        if (!expect(p, "$begin."))
+        if (!expect_step(p, "$begin"))
             return false;
-    } else if (accept(p, "$begin.")) {
+    } else if (accept_step(p, "$begin")) {
         *subject = p->at_end ? PERIOD_BEGIN : PERIOD_EVENT;
     }
-    return expect(p, "$evt.");
+    return expect_step(p, "$evt");
 }
 
 static bool read_field(parser *p, tl_operand *operand) {
     static const char *const scopes[] = {
-        [TL_IN_PACKET_HEADER] = "$pkt_header.", [TL_IN_PACKET_CONTEXT] = "$pkt_ctx.",
-        [TL_IN_EVENT_HEADER] = "$header.",      [TL_IN_COMMON_CONTEXT] = "$stream_ctx.",
-        [TL_IN_SPECIFIC_CONTEXT] = "$ctx.",     [TL_IN_PAYLOAD] = "$payload."};
+        [TL_IN_PACKET_HEADER] = "$pkt_header", [TL_IN_PACKET_CONTEXT] = "$pkt_ctx",
+        [TL_IN_EVENT_HEADER] = "$header",      [TL_IN_COMMON_CONTEXT] = "$stream_ctx",
+        [TL_IN_SPECIFIC_CONTEXT] = "$ctx",     [TL_IN_PAYLOAD] = "$payload"};
     period_language *language = p->language;
     if (!read_subject(p, &operand->subject))
         return false;
     tl_scope scope = TL_IN_PACKET_HEADER;
-    while (scope < TL_IN_ANY_PART && !accept(p, scopes[scope]))
+    while (scope < TL_IN_ANY_PART && !accept_step(p, scopes[scope]))
         scope++;
     bool is_built_in = scope == TL_IN_ANY_PART && accept(p, "$");
     tl_slice name = read_name(p, is_built_in ? "" : ".");
@@ -139,9 +154,16 @@ static size_t read_known_name(parser *p) {
     return number;
 }
 
+static const char *unused_name(const parser *p) {
+    char name[32] = "anonymous";
+    for (size_t number = 2; period_find(p->language, tl_slice_of(name), "", NULL); number++)
+        snprintf(name, sizeof name, "anonymous-%zu", number);
+    return keep_text(p, tl_slice_of(name));
+}
+
 static bool read_heading(parser *p, period_definition *definition) {
     tl_slice name = read_name(p, "-");
-    definition->name = definition->path = name.length ? keep_text(p, name) : "anonymous";
+    definition->name = definition->path = name.length ? keep_text(p, name) : unused_name(p);
     if (period_find(p->language, tl_slice_of(definition->name), "", NULL)) {
         p->at = name.data;
         return tl_fail(p->error, TL_ERROR_USAGE, "there is a period '%s' already", definition->name);
@@ -180,18 +202,28 @@ static bool read_definition(parser *p) {
            (tl_array_push(&p->language->definitions, definition) || tl_out_of_memory(p->error));
 }
 
+static bool is_name_taken(const period_definition *definition, const period_capture *capture) {
+    for (size_t i = 0; i < definition->captures.count; i++)
+        if (definition->captures.items[i].at_end == capture->at_end &&
+            !strcmp(definition->captures.items[i].name, capture->name))
+            return true;
+    return false;
+}
+
+/* Without a name it takes its field's, or all of its text where that is taken: $evt.$name, $evt.name. */
 static bool read_capture(parser *p, period_definition *definition) {
     period_capture capture = {.at_end = p->at_end};
     tl_slice name = read_name(p, "");
     if ((name.length && !expect(p, "=")) || !accept(p, "") || !read_field(p, &capture.field))
         return false;
-    capture.name = name.length ? keep_text(p, name) : capture.field.field.label;
-    for (size_t i = 0; i < definition->captures.count; i++)
-        if (definition->captures.items[i].at_end == capture.at_end &&
-            !strcmp(definition->captures.items[i].name, capture.name)) {
-            p->at = name.data;
-            return tl_fail(p->error, TL_ERROR_USAGE, "there is a capture '%s' already", capture.name);
-        }
+    capture.long_name = keep_text(p, name.length ? name : tl_slice_between(name.data, p->at));
+    capture.name = name.length ? capture.long_name : capture.field.field.label;
+    if (is_name_taken(definition, &capture))
+        capture.name = capture.long_name;
+    if (is_name_taken(definition, &capture)) {
+        p->at = name.data;
+        return tl_fail(p->error, TL_ERROR_USAGE, "there is a capture '%s' already", capture.name);
+    }
     return tl_array_push(&definition->captures, capture) || tl_out_of_memory(p->error);
 }
 

@@ -9,6 +9,7 @@ enum { PERIOD_MOST_DEPTH = 16, PERIOD_MOST_KEYS = 4, PERIOD_MOST_SLOTS = TL_MAX_
 
 typedef struct {
     const char *name;
+    const char *long_name; /* the field as it was written, where the capture was given no name */
     tl_operand field;
     bool at_end;
 } period_capture;

@@ -191,11 +191,21 @@ static bool begin(period_matcher *m, size_t index, instance *parent, tl_error *e
     return ok || tl_out_of_memory(error);
 }
 
+static bool end(period_matcher *m, instance *open, bool has_matched, tl_error *error);
+
+static bool abandon_children(period_matcher *m, const instance *parent, tl_error *error) {
+    for (instance *child = parent->first_child, *next; child; child = next) {
+        next = child->next;
+        if (!end(m, child, false, error))
+            return false;
+    }
+    return true;
+}
+
 static bool end(period_matcher *m, instance *open, bool has_matched, tl_error *error) {
     period_instance *record = open->record;
-    while (open->first_child)
-        if (!end(m, open->first_child, false, error))
-            return false;
+    if (!abandon_children(m, open, error))
+        return false;
     int64_t dur;
     record->end_ns = m->ts;
     record->is_complete = has_matched && !__builtin_sub_overflow(m->ts, record->begin_ns, &dur) && dur >= 0;
@@ -276,9 +286,8 @@ static void add_notice(tl_notices *notices, tl_notice_kind kind, uint64_t count,
 }
 
 bool period_matcher_finish(period_matcher *m, tl_notices *notices, tl_error *error) {
-    while (m->top->first_child)
-        if (!end(m, m->top->first_child, false, error))
-            return false;
+    if (!abandon_children(m, m->top, error))
+        return false;
     for (size_t i = 0; i < m->language->definitions.count; i++) {
         const char *name = m->language->definitions.items[i].name;
         add_notice(notices, TL_NOTICE_EMPTY, !m->tallies[i].opened, name,
