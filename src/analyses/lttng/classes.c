@@ -1,4 +1,5 @@
-/* Names, titles and columns are those that `lttng-NAME-mi --metadata` declares in lttng-analyses 0.6. */
+/* Names, titles and columns are those that `lttng-NAME-mi --metadata` declares in lttng-analyses 0.6.
+ * It declares the deviations of counts and ratios as durations, but gives numbers: here both are numbers. */
 #include "analyses/lttng/tables.h"
 
 /* clang-format off */
@@ -103,7 +104,7 @@ COLUMNS(io_sent, NETWORK_SIZES("sent"));
 #define PAIR TEXT("path", "Period name"), TEXT("ancestor_path", "Parent")
 #define PAIR_SPREAD(KIND, prefix)                                                                            \
     PAIR, KIND(prefix "_min", " occurences", "Minimum"), KIND(prefix "_mean", " occurences", "Average"),     \
-    KIND(prefix "_max", " occurences", "Maximum"), {prefix "_stddev", TL_ROLE_AMOUNT, 0, "duration", "Standard deviation"}
+    KIND(prefix "_max", " occurences", "Maximum"), KIND(prefix "_stddev", "", "Standard deviation")
 COLUMNS(period_log, PERIOD_LIST("path"));
 COLUMNS(period_top, PERIOD_LIST("period"));
 COLUMNS(period_stats, TEXT("path", "Period name"), PERIOD_STATS);
@@ -124,14 +125,14 @@ COLUMNS(pair_times, PAIR, SPREAD("time_", "duration", "Period duration"));
 COLUMNS(pair_counts, PAIR_SPREAD(NUMBER, "count"));
 COLUMNS(pair_shares, PAIR_SPREAD(PERCENT, "share"));
 
-#define SOME(column) .only = column, .top_by = column
+#define SOME(column) .only = (column), .top_by = (column)
 #define IO_USAGE(name, title, columns, source, column, text)                                                 \
-    {TL_SCHEMA(name, title, columns), "io", source, TL_VIEW_USAGE, SOME(column), .subtitle = text}
+    {TL_SCHEMA(name, title, columns), "io", source, TL_VIEW_USAGE, SOME(column), .subtitle = (text)}
 #define PER_PARENT(name, title, columns)                                                                     \
-    {TL_SCHEMA(name, title, columns), "periods", "period_nesting", 0, "over", "active", .split_by = "group", \
-     .subtitle = "With active children"},                                                                    \
-    {TL_SCHEMA(name, title, columns), "periods", "period_nesting", 0, "over", "all", .split_by = "group",    \
-     .subtitle = "Globally"}
+    {TL_SCHEMA(name, title, columns), "periods", "period_nesting", .only = "over", .equals = "active",       \
+     .split_by = "group", .subtitle = "With active children"},                                               \
+    {TL_SCHEMA(name, title, columns), "periods", "period_nesting", .only = "over", .equals = "all",          \
+     .split_by = "group", .subtitle = "Globally"}
 /* clang-format on */
 
 const lttng_table lttng_tables[] = {
@@ -143,9 +144,11 @@ const lttng_table lttng_tables[] = {
     {TL_SCHEMA("summary", "CPU usage - summary", cpu_summary), "cpu", "cpu_total", .occasion = LTTNG_SUMMARY},
 
     {TL_SCHEMA("allocd", "Per-TID top allocated memory", mem_allocated), "mem", "mem_threads",
-     SOME("allocated_pages")},
-    {TL_SCHEMA("freed", "Per-TID top freed memory", mem_freed), "mem", "mem_threads", SOME("freed_pages")},
-    {TL_SCHEMA("total", "Total allocated/freed memory", mem_total), "mem", "mem_total"},
+     SOME("allocated_pages"), .occasion = LTTNG_UNLESS_SUMMARY},
+    {TL_SCHEMA("freed", "Per-TID top freed memory", mem_freed), "mem", "mem_threads", SOME("freed_pages"),
+     .occasion = LTTNG_UNLESS_SUMMARY},
+    {TL_SCHEMA("total", "Total allocated/freed memory", mem_total), "mem", "mem_total",
+     .occasion = LTTNG_UNLESS_SUMMARY},
     {TL_SCHEMA("summary", "Memory usage - summary", mem_summary), "mem", "mem_total",
      .occasion = LTTNG_SUMMARY},
 
@@ -157,10 +160,12 @@ const lttng_table lttng_tables[] = {
      .occasion = LTTNG_SUMMARY},
 
     {TL_SCHEMA("log", "Interrupt log", irq_log), "irq", "irq_log"},
-    {TL_SCHEMA("hard-stats", "Hardware interrupt statistics", irq_hard), "irq", "irqs", 0, "kind", "hard"},
-    {TL_SCHEMA("soft-stats", "Software interrupt statistics", irq_soft), "irq", "irqs", 0, "kind", "soft"},
+    {TL_SCHEMA("hard-stats", "Hardware interrupt statistics", irq_hard), "irq", "irqs", .only = "kind",
+     .equals = "hard", .rises_by = "number"},
+    {TL_SCHEMA("soft-stats", "Software interrupt statistics", irq_soft), "irq", "irqs", .only = "kind",
+     .equals = "soft", .rises_by = "number"},
     {TL_SCHEMA("freq", "Interrupt handler duration frequency distribution", irq_bins), "irq", "irq_histogram",
-     .split_by = "series"},
+     .split_by = "series", .series_title = "Interrupt handlers duration frequency distributions"},
     {TL_SCHEMA("summary", "Interrupt statistics - summary", irq_summary), "irq", "irq_total",
      .occasion = LTTNG_SUMMARY},
 
@@ -169,11 +174,11 @@ const lttng_table lttng_tables[] = {
     {TL_SCHEMA("total_stats", "Scheduling latency stats (total)", sched_total), "sched", "sched_total",
      .only = "count"},
     {TL_SCHEMA("per_tid_stats", "Scheduling latency stats (per-TID)", sched_thread), "sched", "sched_threads",
-     .only = "count"},
+     .only = "count", .rises_by = "name"},
     {TL_SCHEMA("per_prio_stats", "Scheduling latency stats (per-prio)", sched_priority), "sched",
-     "sched_priorities", .only = "count"},
+     "sched_priorities", .only = "count", .rises_by = "priority"},
     {TL_SCHEMA("freq", "Scheduling latency frequency distribution", sched_bins), "sched", "sched_histogram",
-     .split_by = "series"},
+     .split_by = "series", .series_title = "Scheduling latencies frequency distributions"},
 
     {TL_SCHEMA("syscall-latency-stats", "System call latency statistics", io_actions), "io", "io_actions",
      .only = "action", .unless = "close"},
@@ -204,7 +209,7 @@ const lttng_table lttng_tables[] = {
     IO_USAGE("per-netif-top", "Per-network interface top I/O operations", io_sent, "io_net", "sent_bytes",
              "sent"),
 
-    {TL_SCHEMA("log", "Period log", period_log), "periods", "period_log", LTTNG_BY_TIME},
+    {TL_SCHEMA("log", "Period log", period_log), "periods", "period_log"},
     {TL_SCHEMA("top", "Period top", period_top), "periods", "period_top"},
     {TL_SCHEMA("per_period_stats", "Period statistics", period_stats), "periods", "period_stats",
      .split_by = "group"},
@@ -214,8 +219,8 @@ const lttng_table lttng_tables[] = {
      "period_count_histogram", .split_by = "series"},
     {TL_SCHEMA("freq_ratio", "Period usage ratio frequency distribution", period_share_bins), "periods",
      "period_share_histogram", .split_by = "series"},
-    {TL_SCHEMA("aggregated_log", "Hierarchical period log", period_family), "periods", "period_log",
-     LTTNG_BY_HIERARCHY, "parent"},
+    {TL_SCHEMA("aggregated_log", "Hierarchical period log", period_family), "periods", ""},
+    {TL_SCHEMA("aggregated_top", "Aggregated period top", period_family), "periods", ""},
     {TL_SCHEMA("aggregated_stats", "Aggregated log", period_children), "periods", "period_children",
      .only = "count"},
     PER_PARENT("per_parent_stats", "Per-parent period duration statistics", pair_times),

@@ -33,24 +33,19 @@ static bool is_kept(const lttng_table *shape, const tl_table *source, const tl_v
     return value.type && tl_value_compare(value, tl_int(0));
 }
 
-/* The original prints results as Python does, and categories with a capital. */
-static tl_value restyle(tl_table *table, const char *column, tl_value value) {
-    bool is_category = !strcmp(column, "action");
-    if (!tl_value_has_text(value) || !(is_category || !strcmp(column, "results")))
-        return value;
-    tl_slice copy = tl_arena_copy(&table->text, tl_value_text(value));
-    char *text = (char *)copy.data;
-    for (size_t i = 0; i < copy.length; i++)
-        text[i] = (char)(text[i] == '"' ? '\'' : is_category && !i ? text[i] & ~0x20 : text[i]);
-    return tl_text(copy);
-}
-
 /* Text stays in the source. */
-static bool copy_row(const lttng_table *shape, const tl_table *source, const tl_value *row, tl_table *table) {
+static bool copy_row(const tl_run *run, const lttng_table *shape, const tl_table *source, const tl_value *row,
+                     tl_table *table) {
     tl_value *cells = tl_table_add_row(table);
-    for (size_t i = 0; cells && i < shape->schema.count; i++)
-        cells[i] = restyle(table, shape->schema.columns[i].name,
-                           cell_named(source, row, shape->schema.columns[i].name));
+    for (size_t i = 0; cells && i < shape->schema.count; i++) {
+        const char *column = shape->schema.columns[i].name;
+        if (!strcmp(column, "out_of_range")) {
+            tl_value done = cell_named(source, row, "done_ns");
+            cells[i] = (tl_value){.type = TL_BOOL, .i = done.type && done.i > run->last_ns};
+        } else {
+            cells[i] = lttng_restyle(table, column, cell_named(source, row, column));
+        }
+    }
     return cells && !table->text.failed;
 }
 
@@ -64,7 +59,10 @@ static void add_subtitle(const lttng_table *shape, const tl_table *source, const
         tl_add_exact(out, pid.type ? pid : tl_text(TL_LITERAL("?")));
         tl_buffer_printf(out, ", TID: %lld)", (long long)part.i);
     } else {
+        bool is_quoted = part.type && !strcmp(shape->split_by, "group");
+        tl_buffer_repeat(out, "'", is_quoted);
         tl_add_exact(out, part);
+        tl_buffer_repeat(out, "'", is_quoted);
     }
     if (shape->subtitle)
         tl_buffer_printf(out, "%s%s", out->length ? " - " : "", shape->subtitle);
@@ -94,12 +92,10 @@ static tl_table *new_table(const tl_run *run, const lttng_table *shape, const tl
 }
 
 static bool reshape_table(const tl_run *run, const lttng_table *shape, tl_table *source, tl_answer *answer) {
-    if (shape->top_by)
-        tl_table_arrange(
-            source,
-            &(tl_ordering){tl_column_index(source->columns.items, source->columns.count, shape->top_by),
-                           true},
-            1, 0);
+    const char *key = shape->top_by ? shape->top_by : shape->rises_by;
+    size_t column = key ? tl_column_index(source->columns.items, source->columns.count, key) : SIZE_MAX;
+    if (column != SIZE_MAX)
+        tl_table_arrange(source, &(tl_ordering){column, shape->top_by}, 1, 0);
     tl_map parts = tl_map_make(1, sizeof(tl_table *)); /* by title */
     bool ok = true;
     for (size_t i = 0; ok && i < source->row_count; i++) {
@@ -112,7 +108,7 @@ static bool reshape_table(const tl_run *run, const lttng_table *shape, tl_table 
             *table = tl_answer_add(answer, new_table(run, shape, source, title), NULL);
         ok = table && *table &&
              ((shape->top_by && run->top_limit && (*table)->row_count == run->top_limit) ||
-              copy_row(shape, source, row, *table));
+              copy_row(run, shape, source, row, *table));
     }
     tl_map_free(&parts);
     return ok;
@@ -132,9 +128,11 @@ static bool add_summary(const tl_run *run, const lttng_table *shape, const tl_an
     for (size_t i = 0; i < ours->tables.count; i++) {
         const tl_table *source = ours->tables.items[i];
         for (size_t row = 0; !strcmp(source->name, shape->source) && row < source->row_count; row++)
-            if (!copy_row(shape, source, tl_table_row(source, row), table))
+            if (!copy_row(run, shape, source, tl_table_row(source, row), table))
                 return false;
     }
+    if (!table->row_count)
+        tl_table_free(answer->tables.items[--answer->tables.count]);
     return true;
 }
 
@@ -142,7 +140,9 @@ static bool add_summary(const tl_run *run, const lttng_table *shape, const tl_an
 static bool add_series(const tl_run *run, const lttng_table *shape, tl_table *const *sources, size_t count,
                        tl_answer *answer) {
     tl_table *table = tl_answer_add(
-        answer, tl_table_new(shape->schema.name, shape->schema.title, shape->schema.columns, BIN_EDGES),
+        answer,
+        tl_table_new(shape->schema.name, shape->series_title ? shape->series_title : shape->schema.title,
+                     shape->schema.columns, BIN_EDGES),
         NULL);
     bool ok = table;
     for (size_t i = 0; ok && i < count; i++) {
@@ -227,7 +227,7 @@ static bool next_page(void *self, const tl_table **page, tl_error *error) {
                 if (pages->page)
                     pages->page->continues = continues;
             }
-            if (!pages->page || !copy_row(pages->shape, source, row, pages->page))
+            if (!pages->page || !copy_row(pages->run, pages->shape, source, row, pages->page))
                 return tl_out_of_memory(error);
         }
     }

@@ -7,22 +7,22 @@
 #define LTTNG_TABLES_OPTION                                                                                  \
     { "lttng-tables", NULL, "the tables and columns of lttng-analyses instead" }
 
-enum { LTTNG_BY_TIME = TL_OWN_VIEW << 8, LTTNG_BY_HIERARCHY = LTTNG_BY_TIME << 1 };
-
 /* In LAMI, an answer for several windows has a summary, which for some tables is all. */
 typedef enum { LTTNG_ALWAYS, LTTNG_UNLESS_SUMMARY, LTTNG_SUMMARY } lttng_occasion;
 
 /* Its columns are found in the source table by name, and are null where that has none. */
 typedef struct {
     tl_schema schema;
-    const char *command, *source;
-    unsigned views;            /* all of these must be asked for */
+    const char *command, *source; /* the source is "" for a class that is declared and never given */
+    unsigned views;               /* all of these must be asked for */
+    lttng_occasion occasion;
     const char *only, *equals; /* a column and its text; without a text, it is neither null nor 0 */
     const char *unless;        /* a text that the column must not have */
     const char *top_by;        /* a column: the greatest first, up to the limit */
+    const char *rises_by;      /* a column: the least first */
     const char *split_by;      /* a column: a table for each value, which starts its subtitle */
     const char *subtitle;
-    lttng_occasion occasion;
+    const char *series_title; /* of histograms that are joined; NULL for the usual one */
 } lttng_table;
 
 extern const lttng_table lttng_tables[];
@@ -32,5 +32,7 @@ extern const size_t lttng_table_count;
 void lttng_set_limits(tl_run *run);
 bool lttng_reshape(const tl_run *run, const char *command, unsigned views, tl_answer *answer,
                    tl_error *error);
+/* A value of that column, spelled as the original does. New text lies in the table. */
+tl_value lttng_restyle(tl_table *table, const char *column, tl_value value);
 /* NULL past the last. */
 const tl_schema *lttng_schema(const char *command, size_t index);

@@ -3,14 +3,19 @@
 #include "analyses/views.h"
 #include "base/text.h"
 
-/* The text of its two sets of captures follows it. */
+/* The text of its two sets of captures follows it, and in a row about children a listed_share goes first. */
 typedef struct {
     int64_t begin_ns, end_ns;
     int64_t parent_begin_ns, parent_end_ns; /* TL_NONE where there is none */
-    period_share share;                     /* only in a row about children, as is `child` */
-    uint32_t definition, child;
+    uint32_t definition;
     uint32_t lengths[2];
 } listed_period;
+
+typedef struct {
+    period_share share;
+    size_t child;
+    tl_string_id group;
+} listed_share;
 
 /* clang-format off */
 #define PERIOD_COLUMNS                                                                                       \
@@ -40,6 +45,7 @@ static const tl_column children_columns[] = {
     {"stddev_ns", TL_ROLE_NS},
     {"min_ns", TL_ROLE_NS},
     {"max_ns", TL_ROLE_NS},
+    {"group", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
     CAPTURE_COLUMNS,
 };
 
@@ -81,18 +87,34 @@ static void describe_instance(void *report, const void *record, tl_table *page, 
     fill_captures(listed, page, cells);
 }
 
+/* The table of lttng-analyses has no column for the group. */
+static tl_value child_path(const period_report *report, const listed_share *within, tl_table *page) {
+    const char *path = period_definition_at(report, within->child)->path;
+    if (!report->as_lttng || !within->group)
+        return text_of(path);
+    tl_buffer text = {0};
+    tl_buffer_printf(&text, "%s [%s]", path, period_group_label(report, within->group).text);
+    tl_value kept = tl_table_keep(page, TL_TEXT, &text);
+    tl_buffer_free(&text);
+    return kept;
+}
+
 static void describe_children(void *report, const void *record, tl_table *page, tl_value *cells) {
-    const listed_period *listed = record;
-    const tl_sums *sums = &listed->share.sums;
+    /* A copy, since a listing does not align its records for 128-bit sums. */
+    listed_share within;
+    memcpy(&within, record, sizeof within);
+    const listed_period *listed = (const void *)((const char *)record + sizeof within);
+    const tl_sums *sums = &within.share.sums;
     cells = fill_period(report, listed, cells);
-    *cells++ = text_of(period_definition_at(report, listed->child)->name);
-    *cells++ = text_of(period_definition_at(report, listed->child)->path);
+    *cells++ = text_of(period_definition_at(report, within.child)->name);
+    *cells++ = child_path(report, &within, page);
     *cells++ = tl_uint(sums->count);
     *cells++ = tl_wide(sums->sum);
     *cells++ = sums->count ? tl_real((double)sums->sum / (double)sums->count) : tl_null();
     *cells++ = sums->count > 1 ? tl_real(tl_sums_deviation(sums)) : tl_null();
-    *cells++ = sums->count ? tl_int(listed->share.shortest) : tl_null();
-    *cells++ = sums->count ? tl_int(listed->share.longest) : tl_null();
+    *cells++ = sums->count ? tl_int(within.share.shortest) : tl_null();
+    *cells++ = sums->count ? tl_int(within.share.longest) : tl_null();
+    *cells++ = period_group_label(report, within.group);
     fill_captures(listed, page, cells);
 }
 
@@ -119,10 +141,11 @@ static uint32_t add_captures(period_report *report, const period_instance *insta
     size_t start = out->length;
     tl_buffer_add_char(out, '{');
     for (size_t i = 0; i < instance->capture_count; i++) {
-        if (definition->captures.items[i].at_end != at_end)
+        const period_capture *capture = &definition->captures.items[i];
+        if (capture->at_end != at_end)
             continue;
         tl_buffer_repeat(out, ",", out->length > start + 1);
-        tl_add_json_string(out, tl_slice_of(definition->captures.items[i].name));
+        tl_add_json_string(out, tl_slice_of(report->as_lttng ? capture->long_name : capture->name));
         tl_buffer_add_char(out, ':');
         tl_add_json_value(out, period_captures(instance)[i]);
     }
@@ -130,7 +153,7 @@ static uint32_t add_captures(period_report *report, const period_instance *insta
     return (uint32_t)(out->length - start);
 }
 
-static bool add_row(period_report *report, tl_listing *listing, int64_t order, size_t child,
+static bool add_row(period_report *report, tl_listing *listing, int64_t order, const listed_share *within,
                     tl_error *error) {
     const period_frame *frame = &report->stack[report->depth - 1];
     const period_instance *instance = period_in(frame);
@@ -139,17 +162,18 @@ static bool add_row(period_report *report, tl_listing *listing, int64_t order, s
                             .end_ns = instance->end_ns,
                             .parent_begin_ns = parent ? parent->begin_ns : TL_NONE,
                             .parent_end_ns = parent && parent->is_complete ? parent->end_ns : TL_NONE,
-                            .share = child ? frame->shares[child] : (period_share){.longest = 0},
-                            .definition = instance->definition,
-                            .child = (uint32_t)child};
+                            .definition = instance->definition};
     tl_buffer *record = &report->scratch;
     record->length = 0;
+    if (within)
+        tl_buffer_add(record, (tl_slice){(const char *)within, sizeof *within});
+    size_t start = record->length;
     tl_buffer_add(record, (tl_slice){(const char *)&listed, sizeof listed});
     for (size_t at_end = 0; at_end < 2; at_end++)
         listed.lengths[at_end] = add_captures(report, instance, at_end);
     if (record->failed)
         return tl_out_of_memory(error);
-    memcpy(record->data, &listed, sizeof listed);
+    memcpy(record->data + start, &listed, sizeof listed);
     return tl_listing_add(listing, 0, order, record->data, record->length, error);
 }
 
@@ -157,12 +181,14 @@ static bool add_row(period_report *report, tl_listing *listing, int64_t order, s
 bool period_list(period_report *report, tl_error *error) {
     const period_instance *instance = period_in(&report->stack[report->depth - 1]);
     int64_t serial = (int64_t)instance->path[report->by_hierarchy ? 0 : instance->depth];
-    return (!report->top || add_row(report, report->top, instance->begin_ns - instance->end_ns, 0, error)) &&
-           (!report->log || add_row(report, report->log, serial, 0, error));
+    return (!report->top ||
+            add_row(report, report->top, instance->begin_ns - instance->end_ns, NULL, error)) &&
+           (!report->log || add_row(report, report->log, serial, NULL, error));
 }
 
-bool period_list_children(period_report *report, size_t child, tl_error *error) {
+bool period_list_children(period_report *report, size_t child, tl_string_id group, const period_share *share,
+                          tl_error *error) {
     const period_instance *instance = period_in(&report->stack[report->depth - 1]);
-    return !report->children ||
-           add_row(report, report->children, (int64_t)instance->path[instance->depth], child, error);
+    return !report->children || add_row(report, report->children, (int64_t)instance->path[instance->depth],
+                                        &(listed_share){*share, child, group}, error);
 }

@@ -59,14 +59,17 @@ static bool read_choices(period_report *report, tl_error *error) {
     return true;
 }
 
+/* Only --min and --max are also the edges of histograms. */
 static bool read_bounds(period_report *report, tl_error *error) {
     static const char *const names[] = {"min", "max", "min-duration", "max-duration"};
-    int64_t *edges[] = {&report->distributions.low, &report->distributions.high};
+    tl_distributions *edges = &report->distributions;
+    int64_t *bounds[] = {&edges->low, &edges->high, &report->shortest, &report->longest};
+    report->longest = INT64_MAX;
     for (size_t i = 0; i < TL_COUNT(names); i++)
-        if (!tl_setting_bound(report->run->settings, names[i], TL_MEASURE_TIME, 1000, edges[i % 2], error))
+        if (!tl_setting_bound(report->run->settings, names[i], TL_MEASURE_TIME, 1000, bounds[i], error))
             return false;
-    report->shortest = *edges[0];
-    report->longest = *edges[1] == TL_NONE ? INT64_MAX : *edges[1];
+    report->shortest = TL_MAX(report->shortest, edges->low);
+    report->longest = edges->high == TL_NONE ? report->longest : TL_MIN(report->longest, edges->high);
     return report->shortest <= report->longest || tl_fail(error, TL_ERROR_USAGE, "--min is above --max");
 }
 
@@ -82,6 +85,7 @@ static bool read_options(period_report *report, tl_error *error) {
             "define a period, as in --period 'call : $evt.$name == \"begin\" : $evt.$name == \"end\"'");
     report->views = tl_read_views(
         run->settings, order || tl_setting_text(run->settings, "aggregate-by") ? TL_VIEW_LOG : TL_VIEW_STATS);
+    report->as_lttng = tl_setting_text(run->settings, "lttng-tables");
     lttng_set_limits(run);
     if (!period_language_read(&report->language, run, true, error) ||
         !tl_distributions_start(&report->distributions, run->settings, error))
@@ -95,13 +99,14 @@ static void free_report(void *self) {
     period_report *report = self;
     for (size_t i = 0; i < PERIOD_MOST_DEPTH; i++) {
         tl_buffer_free(&report->stack[i].record);
-        free(report->stack[i].shares);
+        tl_map_free(&report->stack[i].shares);
     }
     for (size_t i = 0; i < report->figures.count; i++)
         for (size_t measure = 0; measure < PERIOD_MEASURES; measure++)
             tl_summary_free(&((period_figures *)tl_map_value(&report->figures, i))->measures[measure]);
     tl_map_free(&report->figures);
     tl_map_free(&report->groups);
+    tl_map_free(&report->census);
     tl_distributions_free(&report->distributions);
     tl_buffer_free(&report->scratch);
     period_language_free(&report->language);
@@ -146,7 +151,7 @@ static bool take_all(period_report *report, tl_error *error) {
     for (tl_sort_key key; ok && (ok = tl_sorter_next(c.sorter, &next, &key, error)) && next;)
         ok = period_take(report, next, error);
     tl_sorter_free(c.sorter);
-    return ok && period_leave(report, 0, error);
+    return ok && period_finish(report, error);
 }
 
 static bool answer_periods(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
@@ -154,13 +159,12 @@ static bool answer_periods(const tl_analysis *self, tl_run *run, tl_answer *answ
     if (!tl_answer_add_pages(answer, (tl_pages){report, NULL, free_report}, error))
         return false;
     report->run = run;
-    report->groups = tl_map_make(1, PERIOD_MOST_GROUP_KEYS * sizeof(tl_value));
-    report->figures = tl_map_make(4, sizeof(period_figures));
+    report->groups = tl_map_make(1, sizeof(period_group));
+    report->census = tl_map_make(2, sizeof(period_census));
+    report->figures = tl_map_make(PERIOD_KEY_WORDS, sizeof(period_figures));
     return read_options(report, error) && period_open_lists(report, answer, error) &&
            take_all(report, error) && period_add_tables(report, answer, error) &&
-           lttng_reshape(run, self->command.name,
-                         report->views | (report->by_hierarchy ? LTTNG_BY_HIERARCHY : LTTNG_BY_TIME), answer,
-                         error);
+           lttng_reshape(run, self->command.name, report->views, answer, error);
 }
 
 static const tl_schema *schema_at(const tl_analysis *self, size_t index) {
@@ -191,8 +195,8 @@ const tl_analysis tl_periods = {
              TL_DISTRIBUTION_OPTIONS,
              {"min", "D", "only instances of at least D; a bare number is in microseconds"},
              {"max", "D", "only instances of at most D"},
-             {"min-duration", "D", "the same as --min"},
-             {"max-duration", "D", "the same as --max"},
+             {"min-duration", "D", "as --min, but histograms keep their own edges"},
+             {"max-duration", "D", "as --max, likewise"},
              {"group-by", "PERIOD.CAPTURE,...", "figures for each combination of these values"},
              {"select", "PERIOD,...", "report only these"},
              {"aggregate-by", "PERIOD", "log each of its instances, with figures of those within"},

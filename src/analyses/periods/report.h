@@ -9,17 +9,23 @@
 
 enum { PERIOD_MOST_GROUP_KEYS = 8 };
 
-/* The durations of one period's instances within an ancestor. */
+/* The durations of one period's instances of one group, within an ancestor. */
 typedef struct {
     tl_sums sums;
     int64_t shortest, longest;
 } period_share;
 
+/* One combination of the values of "group-by". Its id is never 0, which stands for no group. */
+typedef struct {
+    tl_string_id label;
+    tl_value values[PERIOD_MOST_GROUP_KEYS];
+} period_group;
+
 typedef struct {
     tl_buffer record; /* a period_instance */
     bool counts;
     tl_string_id group;
-    period_share *shares; /* for each definition */
+    tl_map shares; /* (descendant, its group) -> period_share */
 } period_frame;
 
 typedef enum {
@@ -34,9 +40,18 @@ typedef enum {
  * no such descendant. */
 typedef enum { PERIOD_OWN, PERIOD_OVER_ACTIVE, PERIOD_OVER_ALL } period_over;
 
-/* Its key is (over, period, ancestor, group). */
+/* How many instances of an ancestor there are. One with no duration has no share. */
+typedef struct {
+    uint64_t all, lasting;
+} period_census;
+
+/* The words of the key of a period_figures. */
+enum { PERIOD_KEY_OVER, PERIOD_KEY_PERIOD, PERIOD_KEY_ANCESTOR, PERIOD_KEY_GROUP, PERIOD_KEY_WORDS };
+
 typedef struct {
     tl_summary measures[PERIOD_MEASURES];
+    period_census ancestors;     /* those that have been added one by one */
+    tl_string_id ancestor_group; /* the row's group, without the captures below the ancestor */
 } period_figures;
 
 typedef struct {
@@ -45,6 +60,7 @@ typedef struct {
     unsigned views;
     int64_t shortest, longest;
     bool by_hierarchy;
+    bool as_lttng;     /* its names for captures, and figures without groups beside those with */
     bool *is_selected; /* for each definition */
     size_t aggregate;  /* a definition's index + 1, or 0 */
     size_t key_count;
@@ -55,7 +71,8 @@ typedef struct {
 
     period_frame stack[PERIOD_MOST_DEPTH];
     size_t depth;
-    tl_map groups;  /* a label -> tl_value for each key */
+    tl_map groups;  /* an id -> period_group */
+    tl_map census;  /* (ancestor, group) -> period_census */
     tl_map figures; /* -> period_figures */
     tl_listing *top, *log, *children;
     tl_distributions distributions;
@@ -70,11 +87,17 @@ static inline const period_instance *period_in(const period_frame *frame) {
     return (const void *)frame->record.data;
 }
 
+/* Null for no group. */
+static inline tl_value period_group_label(const period_report *report, uint64_t id) {
+    const period_group *group = tl_map_find(&report->groups, &id);
+    return tl_pooled(report->run->pool, group ? group->label : 0);
+}
+
 /* ---- sweep.c ---- */
 
 bool period_take(period_report *report, const period_instance *instance, tl_error *error);
-/* Ends the instances from that depth down. */
-bool period_leave(period_report *report, size_t depth, tl_error *error);
+/* After the last instance. */
+bool period_finish(period_report *report, tl_error *error);
 bool period_descends(const period_report *report, size_t definition, size_t ancestor);
 
 /* ---- lists.c ---- */
@@ -84,7 +107,8 @@ extern const tl_schema period_top_schema, period_log_schema, period_children_sch
 bool period_open_lists(period_report *report, tl_answer *answer, tl_error *error);
 /* Of the instance on top of the stack. */
 bool period_list(period_report *report, tl_error *error);
-bool period_list_children(period_report *report, size_t child, tl_error *error);
+bool period_list_children(period_report *report, size_t child, tl_string_id group, const period_share *share,
+                          tl_error *error);
 
 /* ---- tables.c ---- */
 

@@ -1,115 +1,222 @@
 #include "analyses/periods/report.h"
 #include "analyses/views.h"
-#include "base/number.h"
-
-#include <stdlib.h>
 
 bool period_descends(const period_report *report, size_t definition, size_t ancestor) {
     size_t parent = period_definition_at(report, definition)->parent;
     return parent && (parent == ancestor + 1 || period_descends(report, parent - 1, ancestor));
 }
 
-static void add_label(tl_buffer *out, const char *key, tl_value value) {
-    tl_buffer_printf(out, "%s%s = ", out->length ? ", " : "", key);
-    tl_add_exact(out, tl_value_plainest(value));
-}
-
-/* By the captures of the instance and of its ancestors. */
-static bool find_group(period_report *report, period_frame *top) {
-    tl_value values[PERIOD_MOST_GROUP_KEYS] = {0};
-    report->scratch.length = 0;
+/* The keys that the instance and its ancestors have. As JSON, the text tells 1 from "1", and null from "". */
+static tl_string_id name_group(period_report *report, const period_frame *top, bool as_json,
+                               tl_value *values) {
+    tl_buffer *out = &report->scratch;
+    out->length = 0;
     for (size_t i = 0; i < report->key_count; i++) {
         const period_frame *owner =
             &report->stack[period_definition_at(report, report->keys[i].definition)->depth];
         if (owner > top || period_in(owner)->definition != report->keys[i].definition)
             continue;
-        values[i] = period_captures(period_in(owner))[report->keys[i].capture];
-        add_label(&report->scratch, report->keys[i].label, values[i]);
+        values[i] = tl_value_plainest(period_captures(period_in(owner))[report->keys[i].capture]);
+        tl_buffer_printf(out, "%s%s = ", out->length ? ", " : "", report->keys[i].label);
+        if (as_json || !values[i].type)
+            tl_add_json_value(out, values[i]);
+        else
+            tl_add_exact(out, values[i]);
     }
-    top->group =
-        report->scratch.length ? tl_pool_intern(report->run->pool, tl_buffer_slice(&report->scratch)) : 0;
-    tl_value *kept = top->group ? tl_map_put(&report->groups, &(uint64_t){top->group}) : values;
-    if (kept)
-        memmove(kept, values, sizeof values);
-    return kept && !report->scratch.failed;
+    return out->length ? tl_pool_intern(report->run->pool, tl_buffer_slice(out)) : 0;
+}
+
+static bool find_group(period_report *report, period_frame *top) {
+    tl_value values[PERIOD_MOST_GROUP_KEYS] = {0};
+    top->group = name_group(report, top, true, values);
+    if (top->group) {
+        period_group *group = tl_map_put(&report->groups, &(uint64_t){top->group});
+        if (!group)
+            return false;
+        if (!group->label)
+            group->label = name_group(report, top, false, group->values);
+    }
+    return !report->scratch.failed && !tl_pool_failed(report->run->pool);
+}
+
+/* An instance counts in its own group, and for lttng-analyses also in none. */
+static size_t groups_of(const period_report *report, const period_frame *frame, tl_string_id *groups) {
+    groups[0] = frame->group;
+    groups[1] = 0;
+    return report->as_lttng && frame->group ? 2 : 1;
 }
 
 /* A histogram takes whole numbers, so a share goes there in billionths. */
-static bool add_figure(period_report *report, const uint64_t *key, period_measure measure, tl_value value,
-                       tl_error *error) {
-    period_figures *figures = tl_map_put(&report->figures, key);
-    if (!figures || !tl_summary_add_value(&figures->measures[measure], value))
-        return tl_out_of_memory(error);
+static bool add_sample(period_report *report, const period_figures *figures, period_measure measure,
+                       tl_value value, tl_error *error) {
+    size_t index = tl_map_index(&report->figures, figures);
     long double sample = tl_value_real(value) * (measure == PERIOD_SHARE_INSIDE ? 1e7L : 1);
-    tl_series series = {0, measure, key[0], tl_map_index(&report->figures, figures)};
-    return !(report->views & TL_VIEW_FREQ) ||
-           tl_distributions_add(&report->distributions, series, (int64_t)TL_MIN(sample + 0.5L, 0x1p62L),
+    tl_series series = {0, measure, tl_map_key(&report->figures, index)[PERIOD_KEY_OVER], index};
+    return tl_distributions_add(&report->distributions, series, (int64_t)TL_MIN(sample + 0.5L, 0x1p62L),
                                 error);
 }
 
-static bool count_descendants(period_report *report, const period_frame *frame, size_t child,
-                              tl_error *error) {
+static bool add_figure(period_report *report, period_figures *figures, period_measure measure, tl_value value,
+                       tl_error *error) {
+    if (!figures || !tl_summary_add_value(&figures->measures[measure], value))
+        return tl_out_of_memory(error);
+    return !(report->views & TL_VIEW_FREQ) || add_sample(report, figures, measure, value, error);
+}
+
+static void count_in(period_census *census, const period_instance *instance) {
+    census->all++;
+    census->lasting += instance->end_ns > instance->begin_ns;
+}
+
+static bool count_share(period_report *report, const period_frame *frame, size_t child, tl_string_id group,
+                        const period_share *share, tl_error *error) {
     const period_instance *instance = period_in(frame);
-    const tl_sums *sums = &frame->shares[child].sums;
+    const tl_sums *sums = &share->sums;
     int64_t dur = instance->end_ns - instance->begin_ns;
     for (period_over over = sums->count ? PERIOD_OVER_ACTIVE : PERIOD_OVER_ALL; over <= PERIOD_OVER_ALL;
          over++) {
-        uint64_t key[] = {over, child, instance->definition, frame->group};
-        if (!add_figure(report, key, PERIOD_TIME_INSIDE, tl_wide(sums->sum), error) ||
-            !add_figure(report, key, PERIOD_COUNT_INSIDE, tl_uint(sums->count), error) ||
-            (dur && !add_figure(report, key, PERIOD_SHARE_INSIDE,
+        period_figures *figures =
+            tl_map_put(&report->figures, (uint64_t[]){over, child, instance->definition, group});
+        if (!figures)
+            return tl_out_of_memory(error);
+        figures->ancestor_group = group ? frame->group : 0;
+        count_in(&figures->ancestors, instance);
+        if (!add_figure(report, figures, PERIOD_TIME_INSIDE, tl_wide(sums->sum), error) ||
+            !add_figure(report, figures, PERIOD_COUNT_INSIDE, tl_uint(sums->count), error) ||
+            (dur && !add_figure(report, figures, PERIOD_SHARE_INSIDE,
                                 tl_real(100 * (double)sums->sum / (double)dur), error)))
             return false;
     }
-    return report->aggregate != instance->definition + 1 || period_list_children(report, child, error);
+    return true;
 }
 
-bool period_leave(period_report *report, size_t depth, tl_error *error) {
+/* Whether a key is a capture of the child, or of a period between it and the ancestor. */
+static bool has_own_groups(const period_report *report, size_t child, size_t ancestor) {
+    for (size_t i = 0; i < report->key_count; i++) {
+        size_t owner = report->keys[i].definition;
+        if (period_descends(report, owner, ancestor) &&
+            (owner == child || period_descends(report, child, owner)))
+            return true;
+    }
+    return false;
+}
+
+/* A child with groups of its own has a share only in those that occur; period_finish adds the zeros. */
+static bool count_descendants(period_report *report, period_frame *frame, size_t child, tl_error *error) {
+    size_t own = period_in(frame)->definition;
+    bool is_split = has_own_groups(report, child, own);
+    tl_string_id groups[2];
+    for (size_t i = 0, count = groups_of(report, frame, groups); !is_split && i < count; i++)
+        if (!tl_map_put(&frame->shares, (uint64_t[]){child, groups[i]}))
+            return tl_out_of_memory(error);
+    for (size_t i = 0; i < frame->shares.count; i++) {
+        const uint64_t *key = tl_map_key(&frame->shares, i);
+        const period_share *share = tl_map_value(&frame->shares, i);
+        tl_string_id group = (tl_string_id)key[1];
+        bool is_listed = report->aggregate == own + 1 && (group || !(is_split || frame->group));
+        if (key[0] == child && !(count_share(report, frame, child, group, share, error) &&
+                                 (!is_listed || period_list_children(report, child, group, share, error))))
+            return false;
+    }
+    return true;
+}
+
+static bool count_ancestor(period_report *report, period_frame *frame, tl_error *error) {
+    const period_instance *instance = period_in(frame);
+    tl_string_id groups[2];
+    for (size_t i = 0, count = groups_of(report, frame, groups); i < count; i++) {
+        period_census *census = tl_map_put(&report->census, (uint64_t[]){instance->definition, groups[i]});
+        if (!census)
+            return tl_out_of_memory(error);
+        count_in(census, instance);
+    }
+    for (size_t child = instance->definition + 1; child < report->language.definitions.count; child++)
+        if (report->is_selected[child] && period_descends(report, child, instance->definition) &&
+            !count_descendants(report, frame, child, error))
+            return false;
+    return true;
+}
+
+/* Ends the instances from that depth down. */
+static bool leave(period_report *report, size_t depth, tl_error *error) {
     for (; report->depth > depth; report->depth--) {
-        const period_frame *frame = &report->stack[report->depth - 1];
-        size_t own = period_in(frame)->definition;
-        bool has_children = frame->counts && period_definition_at(report, own)->has_children;
-        for (size_t child = own + 1; has_children && child < report->language.definitions.count; child++)
-            if (report->is_selected[child] && period_descends(report, child, own) &&
-                !count_descendants(report, frame, child, error))
-                return false;
+        period_frame *frame = &report->stack[report->depth - 1];
+        if (frame->counts && period_definition_at(report, period_in(frame)->definition)->has_children &&
+            !count_ancestor(report, frame, error))
+            return false;
+        tl_map_free(&frame->shares);
     }
     return true;
 }
 
 static bool enter(period_report *report, const period_instance *instance) {
     period_frame *frame = &report->stack[report->depth++];
-    size_t definitions = report->language.definitions.count;
     frame->record.length = 0;
     tl_buffer_add(&frame->record, (tl_slice){(const char *)instance,
                                              period_instance_size(instance->depth, instance->capture_count)});
     frame->counts = instance->is_complete && instance->end_ns - instance->begin_ns >= report->shortest &&
                     instance->end_ns - instance->begin_ns <= report->longest;
-    if (!frame->shares)
-        frame->shares = malloc(definitions * sizeof *frame->shares);
-    if (!frame->shares || frame->record.failed)
-        return false;
-    if (period_definition_at(report, instance->definition)->has_children)
-        memset(frame->shares, 0, definitions * sizeof *frame->shares);
-    return find_group(report, frame);
+    frame->shares = tl_map_make(2, sizeof(period_share));
+    return !frame->record.failed && find_group(report, frame);
+}
+
+static bool count_instance(period_report *report, const period_instance *instance, tl_string_id group,
+                           tl_error *error) {
+    int64_t dur = instance->end_ns - instance->begin_ns;
+    for (size_t level = 0; level < instance->depth; level++) {
+        period_share *share =
+            tl_map_put(&report->stack[level].shares, (uint64_t[]){instance->definition, group});
+        if (!share)
+            return tl_out_of_memory(error);
+        share->shortest = share->sums.count ? TL_MIN(share->shortest, dur) : dur;
+        share->longest = TL_MAX(share->longest, dur);
+        tl_sums_add(&share->sums, dur);
+    }
+    return add_figure(report,
+                      tl_map_put(&report->figures, (uint64_t[]){PERIOD_OWN, instance->definition, 0, group}),
+                      PERIOD_DURATION, tl_int(dur), error);
 }
 
 bool period_take(period_report *report, const period_instance *instance, tl_error *error) {
-    if (!period_leave(report, instance->depth, error))
+    if (!leave(report, instance->depth, error))
         return false;
     if (!enter(report, instance))
         return tl_out_of_memory(error);
     const period_frame *frame = &report->stack[instance->depth];
     if (!frame->counts || !report->is_selected[instance->definition])
         return true;
-    int64_t dur = instance->end_ns - instance->begin_ns;
-    for (size_t level = 0; level < instance->depth; level++) {
-        period_share *share = &report->stack[level].shares[instance->definition];
-        share->shortest = share->sums.count ? TL_MIN(share->shortest, dur) : dur;
-        share->longest = TL_MAX(share->longest, dur);
-        tl_sums_add(&share->sums, dur);
+    tl_string_id groups[2];
+    for (size_t i = 0, count = groups_of(report, frame, groups); i < count; i++)
+        if (!count_instance(report, instance, groups[i], error))
+            return false;
+    return period_list(report, error);
+}
+
+static bool add_zeros(period_report *report, period_figures *figures, period_measure measure, uint64_t count,
+                      tl_error *error) {
+    tl_value zero = tl_int(0);
+    if (count && !tl_summary_add_lump(&figures->measures[measure], count, zero, zero, zero))
+        return tl_out_of_memory(error);
+    for (uint64_t i = 0; report->views & TL_VIEW_FREQ && i < count; i++)
+        if (!add_sample(report, figures, measure, zero, error))
+            return false;
+    return true;
+}
+
+bool period_finish(period_report *report, tl_error *error) {
+    bool ok = leave(report, 0, error);
+    for (size_t i = 0; ok && i < report->figures.count; i++) {
+        const uint64_t *key = tl_map_key(&report->figures, i);
+        period_figures *figures = tl_map_value(&report->figures, i);
+        if (key[PERIOD_KEY_OVER] != PERIOD_OVER_ALL)
+            continue;
+        const period_census *census =
+            tl_map_find(&report->census, (uint64_t[]){key[PERIOD_KEY_ANCESTOR], figures->ancestor_group});
+        uint64_t missing = census->all - figures->ancestors.all;
+        ok = add_zeros(report, figures, PERIOD_TIME_INSIDE, missing, error) &&
+             add_zeros(report, figures, PERIOD_COUNT_INSIDE, missing, error) &&
+             add_zeros(report, figures, PERIOD_SHARE_INSIDE, census->lasting - figures->ancestors.lasting,
+                       error);
     }
-    return add_figure(report, (uint64_t[]){PERIOD_OWN, instance->definition, 0, frame->group},
-                      PERIOD_DURATION, tl_int(dur), error) &&
-           period_list(report, error);
+    return ok;
 }

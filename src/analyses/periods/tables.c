@@ -2,7 +2,6 @@
 #include "analyses/periods/report.h"
 #include "analyses/views.h"
 
-enum { OVER, PERIOD, ANCESTOR, GROUP };
 enum { MOST_COLUMNS = 32 };
 
 #define LAST_COLUMNS                                                                                         \
@@ -54,8 +53,8 @@ static tl_value name_of(const period_report *report, uint64_t definition) {
 static tl_value *fill_nesting(const period_report *report, const uint64_t *key, period_figures *figures,
                               tl_value *cells) {
     static const size_t shown[] = {TL_MEAN, TL_DEVIATION, TL_LEAST, TL_GREATEST};
-    *cells++ = name_of(report, key[PERIOD]);
-    *cells++ = tl_text(key[OVER] == PERIOD_OVER_ALL ? TL_LITERAL("all") : TL_LITERAL("active"));
+    *cells++ = name_of(report, key[PERIOD_KEY_PERIOD]);
+    *cells++ = tl_text(key[PERIOD_KEY_OVER] == PERIOD_OVER_ALL ? TL_LITERAL("all") : TL_LITERAL("active"));
     *cells++ = tl_uint(figures->measures[PERIOD_COUNT_INSIDE].sums.count);
     for (period_measure measure = PERIOD_TIME_INSIDE; measure < PERIOD_MEASURES; measure++) {
         tl_value all[TL_SUMMARY_COLUMNS] = {0};
@@ -63,25 +62,26 @@ static tl_value *fill_nesting(const period_report *report, const uint64_t *key, 
         for (size_t i = 0; i < TL_COUNT(shown); i++)
             *cells++ = all[shown[i]];
     }
-    *cells++ = tl_text(tl_slice_of(period_definition_at(report, key[ANCESTOR])->path));
+    *cells++ = tl_text(tl_slice_of(period_definition_at(report, key[PERIOD_KEY_ANCESTOR])->path));
     return cells;
 }
 
 static void fill_row(const period_report *report, const uint64_t *key, period_figures *figures,
                      tl_value *cells) {
-    const tl_value *group = tl_map_find(&report->groups, &key[GROUP]);
-    *cells++ = name_of(report, key[key[OVER] == PERIOD_OWN ? PERIOD : ANCESTOR]);
+    const period_group *group = tl_map_find(&report->groups, &key[PERIOD_KEY_GROUP]);
+    *cells++ =
+        name_of(report, key[key[PERIOD_KEY_OVER] == PERIOD_OWN ? PERIOD_KEY_PERIOD : PERIOD_KEY_ANCESTOR]);
     for (size_t i = 0; i < report->key_count; i++)
-        *cells++ = group ? group[i] : tl_null();
-    if (key[OVER] == PERIOD_OWN) {
+        *cells++ = group ? group->values[i] : tl_null();
+    if (key[PERIOD_KEY_OVER] == PERIOD_OWN) {
         *cells++ = tl_uint(figures->measures[PERIOD_DURATION].sums.count);
         tl_summary_fill(&figures->measures[PERIOD_DURATION], cells);
         cells += TL_SUMMARY_COLUMNS;
     } else {
         cells = fill_nesting(report, key, figures, cells);
     }
-    *cells++ = tl_text(tl_slice_of(period_definition_at(report, key[PERIOD])->path));
-    *cells = tl_pooled(report->run->pool, (tl_string_id)key[GROUP]);
+    *cells++ = tl_text(tl_slice_of(period_definition_at(report, key[PERIOD_KEY_PERIOD])->path));
+    *cells = period_group_label(report, key[PERIOD_KEY_GROUP]);
 }
 
 static bool add_table(const period_report *report, const tl_schema *schema, tl_answer *answer,
@@ -99,7 +99,7 @@ static bool add_table(const period_report *report, const tl_schema *schema, tl_a
     tl_table *table = tl_answer_add(answer, tl_run_table(run, &grouped, 0), error);
     for (size_t i = 0; table && i < report->figures.count; i++) {
         const uint64_t *key = tl_map_key(&report->figures, i);
-        if ((key[OVER] == PERIOD_OWN) != is_own)
+        if ((key[PERIOD_KEY_OVER] == PERIOD_OWN) != is_own)
             continue;
         tl_value *cells = tl_table_add_row(table);
         if (!cells)
@@ -115,20 +115,20 @@ static void name_series(void *self, tl_series series, tl_series_name *name) {
     static const char *const measures[] = {"Duration", "Duration", "Number", "Usage ratio"};
     const period_report *report = self;
     const uint64_t *key = tl_map_key(&report->figures, series.id);
-    const char *period = period_definition_at(report, key[PERIOD])->name;
+    const period_definition *period = period_definition_at(report, key[PERIOD_KEY_PERIOD]);
     const char *measure = measures[series.measure];
-    if (key[GROUP])
-        tl_buffer_printf(&name->label, "%s - ",
-                         tl_pool_text(report->run->pool, (tl_string_id)key[GROUP]).data);
-    if (key[OVER] == PERIOD_OWN)
-        tl_buffer_printf(&name->label, "Duration of period: %s", period);
-    else if (key[OVER] == PERIOD_OVER_ALL)
+    if (key[PERIOD_KEY_GROUP])
+        tl_buffer_printf(&name->label, "'%s' %s ", period_group_label(report, key[PERIOD_KEY_GROUP]).text,
+                         key[PERIOD_KEY_OVER] == PERIOD_OWN ? "-" : "--");
+    if (key[PERIOD_KEY_OVER] == PERIOD_OWN)
+        tl_buffer_printf(&name->label, "Duration of period: %s", period->name);
+    else if (key[PERIOD_KEY_OVER] == PERIOD_OVER_ALL)
         tl_buffer_printf(&name->label, "Global %c%s", *measure | 0x20, measure + 1);
     else
         tl_buffer_add_string(&name->label, measure);
-    if (key[OVER] != PERIOD_OWN)
-        tl_buffer_printf(&name->label, " of %s per %s", period,
-                         period_definition_at(report, key[ANCESTOR])->name);
+    if (key[PERIOD_KEY_OVER] != PERIOD_OWN)
+        tl_buffer_printf(&name->label, " of %s per %s", period->path,
+                         period_definition_at(report, key[PERIOD_KEY_ANCESTOR])->name);
     tl_buffer_add(&name->title, tl_buffer_slice(&name->label));
     name->schema = &period_histogram_schemas[series.measure ? series.measure - 1 : 0];
     name->scale = series.measure == PERIOD_SHARE_INSIDE ? 1e-7 : 1;
