@@ -1,6 +1,7 @@
 /* Called by one of the names of lttng-analyses, the command takes that program's flags. */
 #include "cli/cli.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,59 @@ enum { BEGIN, END, BEGIN_KEYS, END_KEYS, VALUES, OLD_OPTIONS };
 static const char *const old_options[OLD_OPTIONS] = {"--period-begin", "--period-end", "--period-begin-key",
                                                      "--period-end-key", "--period-key-value"};
 
+/* The original takes any start of a flag that fits only one. */
+static const char *const flags[] = {"--aggregate-by",
+                                    "--begin",
+                                    "--cpu",
+                                    "--debug",
+                                    "--end",
+                                    "--freq",
+                                    "--freq-resolution",
+                                    "--freq-series",
+                                    "--freq-uniform",
+                                    "--gmt",
+                                    "--group-by",
+                                    "--help",
+                                    "--irq",
+                                    "--limit",
+                                    "--log",
+                                    "--max",
+                                    "--max-duration",
+                                    "--maxsize",
+                                    "--metadata",
+                                    "--mi-version",
+                                    "--min",
+                                    "--min-duration",
+                                    "--minsize",
+                                    "--no-color",
+                                    "--no-intersection",
+                                    "--no-progress",
+                                    "--order-by",
+                                    "--output-progress",
+                                    "--per-prio",
+                                    "--per-tid",
+                                    "--period",
+                                    "--period-begin",
+                                    "--period-begin-key",
+                                    "--period-captures",
+                                    "--period-end",
+                                    "--period-end-key",
+                                    "--period-key-value",
+                                    "--procname",
+                                    "--progress-use-size",
+                                    "--refresh",
+                                    "--select",
+                                    "--skip-validation",
+                                    "--softirq",
+                                    "--stats",
+                                    "--test-compatibility",
+                                    "--tid",
+                                    "--timerange",
+                                    "--top",
+                                    "--total",
+                                    "--usage",
+                                    "--version"};
+
 enum { ADDED_WORDS = 12 };
 
 /* The value of the option at `*at`, if that is the one; it then moves on to the option's last word. */
@@ -49,8 +103,11 @@ static const char *value_of(char ***at, const char *option) {
 }
 
 static void print_literal(FILE *out, const char *text, size_t length, bool may_be_number) {
-    bool is_number =
-        may_be_number && length && strspn(text + (*text == '-'), "0123456789.") + (*text == '-') == length;
+    char *end = NULL;
+    if (may_be_number && length && strspn(text, "0123456789.eE+-") >= length &&
+        isdigit(text[*text == '-' || *text == '+']))
+        (void)strtod(text, &end);
+    bool is_number = end == text + length;
     fputs(is_number ? "" : "\"", out);
     for (size_t i = 0; i < length; i++)
         fprintf(out, text[i] == '"' || text[i] == '\\' ? "\\%c" : "%c", text[i]);
@@ -106,6 +163,22 @@ static void add(cli_words *words, const char *word) {
     words->failed |= !words->items[words->count++];
 }
 
+static void add_in_full(cli_words *words, const char *word) {
+    size_t length = strcspn(word, "=");
+    const char *found = NULL;
+    size_t fitting = 0;
+    for (size_t i = 0; length > strlen("--") && i < sizeof flags / sizeof *flags; i++)
+        if (!strncmp(word, flags[i], length)) {
+            found = flags[i];
+            fitting++;
+        }
+    char *full = NULL;
+    if (fitting == 1 && asprintf(&full, "%s%s", found, word + length) < 0)
+        full = NULL;
+    add(words, fitting == 1 ? full : word);
+    free(full);
+}
+
 static void translate(char ***at, bool is_periods, cli_words *words) {
     const char *word = **at;
     if (!strcmp(word, "--skip-validation") || !strcmp(word, "--progress-use-size") ||
@@ -122,6 +195,21 @@ static void translate(char ***at, bool is_periods, cli_words *words) {
                    : !strcmp(word, "-V")              ? "--version"
                                                       : word);
     }
+}
+
+static void translate_all(char **given, bool is_periods, cli_words *words) {
+    const char *old[OLD_OPTIONS] = {0};
+    for (char **at = given; *at; at++)
+        if (!take_old_option(&at, old))
+            translate(&at, is_periods, words);
+    for (size_t i = 0; !old[BEGIN] && i < OLD_OPTIONS; i++)
+        if (old[i])
+            fprintf(stderr, "tracelode: %s is ignored without --period-begin\n", old_options[i]);
+    if (!old[BEGIN])
+        return;
+    char *period = old_period(old);
+    add(words, period);
+    free(period);
 }
 
 static size_t find_program(const char *path, bool *is_for_machines) {
@@ -155,20 +243,16 @@ cli_words cli_translate_lttng(int count, char **given_words) {
     for (size_t i = 0; i < sizeof first / sizeof *first; i++)
         if (first[i])
             add(&words, first[i]);
-    const char *old[OLD_OPTIONS] = {0};
-    for (char **at = given_words + 1; *at; at++)
-        if (!take_old_option(&at, old))
-            translate(&at, !strcmp(programs[number - 1].command, "periods"), &words);
-    if (old[BEGIN]) {
-        char *period = old_period(old);
-        add(&words, period);
-        free(period);
-    } else {
-        /* Alone they mean nothing, and are refused as unknown. */
-        for (size_t i = 0; i < OLD_OPTIONS; i++)
-            if (old[i])
-                add(&words, old_options[i]);
-    }
+    cli_words full = {calloc((size_t)count, sizeof(char *))};
+    char **paths = given_words + 1;
+    for (; full.items && *paths && strcmp(*paths, "--") != 0; paths++)
+        add_in_full(&full, *paths);
+    words.failed |= !full.items || full.failed;
+    if (!words.failed)
+        translate_all(full.items, !strcmp(programs[number - 1].command, "periods"), &words);
+    for (; *paths; paths++)
+        add(&words, *paths);
+    cli_words_free(&full);
     return words;
 }
 
