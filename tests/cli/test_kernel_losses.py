@@ -20,6 +20,13 @@ def test_intersection_clips_the_accounting_and_not_the_state(tmp_path):
     assert whole.notice("only part of this time")["kind"] == "unknown"
 
 
+def test_streams_that_share_no_time_need_no_intersect(tmp_path):
+    k = Kernel(covers={0: (0, 10), 1: (20, 30)}).switch(1).at(20, 1).switch(2).at(30).tick()
+    trace = k.save(tmp_path)
+    assert "intersect" in run("cpu", trace, status=1).err
+    assert pick(ask("cpu", trace, "--no-intersect"), "cpu_threads", "total_ns") == [10, 10]
+
+
 def test_a_wait_may_have_ended_on_a_cpu_that_was_not_yet_recorded(tmp_path):
     k = Kernel(covers={1: (400, 1000)}).switch(1).at(10).switch(2, PREEMPTED).wake(3).wake(4).wake(5)
     k.at(700).wake(1).wake(3).at(710).switch(1).at(720).switch(3).at(800).switch(5).at(1000, 1).switch(0)

@@ -17,6 +17,14 @@ SUMS = {
     "sched": ("sched_threads", "tid", ["count", "total_ns", "waiting_ns", "preemptions"]),
     "io": ("io_files", "file", ["read_bytes", "write_bytes", "time_ns"]),
 }
+OPTIONS = [
+    [],
+    ["--no-intersect"],
+    ["--procname", "x,t1"],
+    ["--where", "args.fd != 2"],
+    ["--refresh", "300ns", "--end", "+1ms"],
+    ["--strict"],
+]
 every_command = pytest.mark.parametrize("command", COMMANDS)
 
 
@@ -70,7 +78,7 @@ def test_lists_and_histograms_that_outgrow_memory():
 
 def assert_answers_or_refuses(rng, trace):
     for command in COMMANDS:
-        options = rng.choice([[], ["--no-intersect"], ["--procname", "x,t1"], ["--where", "args.fd != 2"]])
+        options = rng.choice(OPTIONS)
         result = run(command, trace, *VIEWS, *options, "--format", rng.choice(["json", "table"]), status=None)
         assert result.status == 0 or (result.status == 1 and result.err)
 

@@ -77,7 +77,8 @@ TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t b
         if (picks) {
             batch->code[count] = event->code;
             batch->cpu[count] = c->cpu;
-            read_fields(event, bytes + (body - first) / 8, tl_batch_values(batch, count), &batch->text);
+            if (batch->arg_count)
+                read_fields(event, bytes + (body - first) / 8, tl_batch_values(batch, count), &batch->text);
         } else if (cats) {
             cats[count] = event->cat;
         }
