@@ -218,12 +218,32 @@ void tl_add_int(tl_buffer *out, int64_t number) {
     tl_add_uint(out, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
 }
 
+/* Most reals were read from a few decimals. Those need no search, and get the same text. */
+static bool add_short_decimal(tl_buffer *out, double number) {
+    enum { DECIMALS = 9, SCALE = 1000000000 };
+    double size = fabs(number);
+    uint64_t scaled = size >= 1e-4 && size < 1e6 ? (uint64_t)(size * SCALE + 0.5) : 0;
+    char *room = scaled && (double)scaled / SCALE == size ? tl_buffer_room(out, 32) : NULL;
+    if (!room)
+        return false;
+    *room = '-';
+    char *end = tl_put_uint(room + (number < 0), scaled / SCALE);
+    *end = '.';
+    end = tl_put_digits(end + 1, scaled % SCALE, DECIMALS);
+    while (end[-1] == '0')
+        end--;
+    out->length += (size_t)(end - room);
+    return true;
+}
+
 void tl_add_real(tl_buffer *out, double number) {
     if (fabs(number) < 1e15 && number == (double)(int64_t)number) {
         tl_add_int(out, (int64_t)number);
         tl_buffer_add_string(out, ".0");
         return;
     }
+    if (add_short_decimal(out, number))
+        return;
     locale_t before = use_c_locale();
     char text[32];
     for (int digits = 15; digits <= 17; digits++) {
