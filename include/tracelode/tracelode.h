@@ -79,8 +79,8 @@ TL_API bool tl_query_add_path(tl_query *query, const char *path, tl_error *error
 /* `option` has no leading dashes; `value` is NULL for a switch. Values are checked by tl_query_run. */
 TL_API bool tl_query_set(tl_query *query, const char *option, const char *value, tl_error *error);
 TL_API void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context);
-/* Says in which output format the result will be written, for the two that shape it: "table" limits rows to
- * the command's `screen_rows` unless the option "limit" is set, and "lami" needs every table's time range. */
+/* Says in which output format the result will be written, for those that shape it: "table" and "svg"
+ * keep to the command's `screen_rows` unless the option "limit" is set, and "lami" needs each time range. */
 TL_API void tl_query_set_format(tl_query *query, const char *format);
 /* Opens the traces without answering, and fails if the command cannot use them. */
 TL_API bool tl_query_check(const tl_query *query, tl_error *error);

@@ -114,6 +114,7 @@ void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *contex
 void tl_query_set_format(tl_query *query, const char *format) {
     query->settings.for_people = !strcmp(format, tl_terminal_output.name);
     query->settings.for_lami = !strcmp(format, tl_lami_output.name);
+    query->settings.for_charts = !strcmp(format, "svg");
 }
 
 static const tl_schema *own_schema(const tl_schemas *schemas, size_t index) {

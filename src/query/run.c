@@ -74,10 +74,11 @@ static bool wants_intersection(const tl_settings *settings, bool intersect) {
 /* The default limit is for people, and spares logs. LAMI's own word for no limit is taken too. */
 static bool read_limit(tl_run *run, size_t screen_rows, tl_error *error) {
     const char *text = tl_setting_text(run->settings, "limit");
+    bool is_seen = run->settings->for_people || run->settings->for_charts;
     if (text && strcmp(text, "unlimited") != 0 &&
         !tl_setting_count(run->settings, "limit", SIZE_MAX, &run->log_limit, error))
         return false;
-    run->limit = run->top_limit = text || !run->settings->for_people ? run->log_limit : screen_rows;
+    run->limit = run->top_limit = text || !is_seen ? run->log_limit : screen_rows;
     return true;
 }
 
