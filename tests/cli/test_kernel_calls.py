@@ -41,6 +41,11 @@ def test_calls_that_return_twice_or_never_need_no_notice(tmp_path):
     assert not answer.notices
 
 
+def on_x86_64():
+    """These calls tell the machine."""
+    return Kernel().switch(1).call("open", -2).call("newfstatat")
+
+
 def by_number(k, number, ret, *args, prefix=""):
     k.add(f"{prefix}syscall_entry_unknown", id=number, args=[*args, 0, 0, 0, 0, 0, 0][:6])
     return k.add(f"{prefix}syscall_exit_unknown", id=number, ret=ret)
@@ -49,20 +54,22 @@ def by_number(k, number, ret, *args, prefix=""):
 @pytest.mark.parametrize(
     ("declared", "names"),
     [
-        ("arch_prctl", ["lseek", "clone3", "syscall_9999"]),
-        ("openat", ["getxattr", "clone3", "syscall_9999"]),
-        ("open", ["syscall_8", "clone3", "syscall_9999"]),
+        (["open", "openat", "newfstatat"], ["lseek", "clone3", "syscall_9999"]),
+        (["openat", "newfstatat"], ["getxattr", "clone3", "syscall_9999"]),
+        (["open", "openat"], ["syscall_8", "clone3", "syscall_9999"]),
     ],
 )
 def test_numbers_are_named_for_the_machine(tmp_path, declared, names):
-    k = Kernel().switch(1).call(declared)
+    k = Kernel().switch(1)
+    for call in declared:
+        k.call(call)
     for number in (8, 435, 9999):
         by_number(k, number, 1)
-    assert ask("syscalls", k.save(tmp_path), "--log").column("syscall") == [declared, *names]
+    assert ask("syscalls", k.save(tmp_path), "--log").column("syscall") == declared + names
 
 
 def test_calls_by_number_move_bytes(tmp_path):
-    k = Kernel().switch(1).call("arch_prctl").open("/from", 3).open("/to", 4)
+    k = on_x86_64().open("/from", 3).open("/to", 4)
     by_number(k, 326, 100, 3, 0, 4)
     files = pick(ask("io", k.save(tmp_path)), "io_files", "file", "read_bytes", "write_bytes")
     assert sorted(files) == [("/from", 100, 0), ("/to", 0, 100)]
@@ -76,7 +83,7 @@ def test_perfs_raw_calls(tmp_path):
 
 
 def test_32_bit_calls(tmp_path):
-    k = Kernel().switch(1).call("arch_prctl").enter("execve").add("compat_syscall_exit_execve", ret=0)
+    k = on_x86_64().enter("execve").add("compat_syscall_exit_execve", ret=0)
     k.add("compat_syscall_entry_open", filename="/narrow", flags=0).add("compat_syscall_exit_open", ret=3)
     for result in (5, 2**32 - 11):
         k.add("compat_syscall_entry_read", fd=3).add("compat_syscall_exit_read", ret=result)
@@ -84,7 +91,7 @@ def test_32_bit_calls(tmp_path):
     by_number(k, 182, 0, prefix="compat_")
     trace = k.save(tmp_path)
     assert pick(ask("io", trace), "io_files", "file", "read_bytes") == [("/narrow", 25)]
-    assert ask("syscalls", trace, "--log").column("syscall", "result")[1:] == [
+    assert ask("syscalls", trace, "--log").column("syscall", "result")[2:] == [
         ("execve", "success"),
         ("open", "success"),
         ("read", "success"),

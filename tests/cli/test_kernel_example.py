@@ -54,6 +54,12 @@ def test_calls_and_their_errors():
     } <= set(pick(answer("syscalls"), "syscall_results", "name", "syscall", "result", "count"))
 
 
+def test_calls_that_the_tracer_gives_by_number_have_names():
+    names = pick(answer("syscalls"), "syscall_names", "syscall")
+    assert {"arch_prctl", "getrandom", "rseq"} <= set(names)
+    assert not [name for name in names if "syscall_" in name]
+
+
 def test_pages():
     assert ("gt_mem", 5071) in pick(answer("mem"), "mem_threads", "name", "allocated_pages")
 

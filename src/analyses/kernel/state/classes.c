@@ -85,7 +85,7 @@ static uint64_t pick_call(kernel_classes *classes, uint64_t code, const char *na
     if (!(code & KERNEL_32_BIT)) {
         classes->has_open |= !strcmp(name, "open");
         classes->has_openat |= !strcmp(name, "openat");
-        classes->has_arch_prctl |= !strcmp(name, "arch_prctl");
+        classes->has_newfstatat |= !strcmp(name, "newfstatat");
     }
     if (!(classes->wanted & (FOR(CALL) | FOR(IO))))
         return 0;
@@ -147,7 +147,9 @@ tl_needs kernel_classes_start(kernel_classes *classes, tl_pool *pool, unsigned w
         .columns = TL_NEED_CODE | TL_NEED_CPU, .arg_count = KERNEL_VALUES, .picker = &classes->picker};
 }
 
-/* LTTng does not name the machine, but the calls that it declares tell two families apart. */
+/* LTTng does not name the machine, but the calls that it declares tell two families apart. Of its
+ * machines, the 64-bit ones have newfstatat, and those with generic numbers lack open. MIPS numbers are too
+ * high to be mistaken. */
 kernel_architecture kernel_architecture_of(const kernel_classes *classes) {
     const char *machine = classes->source->reading.machine;
     if (machine)
@@ -155,7 +157,7 @@ kernel_architecture kernel_architecture_of(const kernel_classes *classes) {
                : kernel_has_word("aarch64 riscv64 loongarch64", tl_slice_of(machine))
                    ? KERNEL_GENERIC
                    : KERNEL_OTHER_ARCHITECTURE;
-    if (classes->has_arch_prctl)
+    if (classes->has_open && classes->has_newfstatat)
         return KERNEL_X86_64;
     return classes->has_openat && !classes->has_open ? KERNEL_GENERIC : KERNEL_OTHER_ARCHITECTURE;
 }

@@ -67,7 +67,7 @@ typedef struct {
     pthread_mutex_t lock;
     const tl_source *source, *rival; /* with kernel events; the first two by their order */
     uint64_t declared;               /* a bit for each kind of event */
-    bool has_open, has_openat, has_arch_prctl;
+    bool has_open, has_openat, has_newfstatat;
 } kernel_classes;
 
 /* Gives the needs of a pass. The classes must not move. */
