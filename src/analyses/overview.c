@@ -1,10 +1,14 @@
 #include "analyses/analysis.h"
+#include "query/outcome.h"
 
 /* `top` goes first, because "sort" is for it; its tables are shown last. */
 static bool answer_overview(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
     (void)self;
     tl_answer top = {0};
     bool ok = tl_fold_prepare_repeats(run, error) && tl_top.answer(&tl_top, run, &top, error);
+    /* Where there are no timers either, the first error says more. */
+    if (!ok && tl_outcome_lacks_traces(run, error))
+        return tl_timers.answer(&tl_timers, run, answer, &(tl_error){0});
     tl_notices about_top = run->notices;
     run->notices = (tl_notices){0};
     run->sort = NULL;
@@ -27,7 +31,7 @@ static const tl_schema *schema_at(const tl_analysis *analysis, size_t index) {
 const tl_analysis tl_overview = {
     {.name = "overview",
      .summary = "a first look; what a path alone gives",
-     .description = "Shows the tables of stats and top.",
+     .description = "Shows the tables of stats and top, or for a model's logs those of timers.",
      .examples = "tracelode traces/\n"
                  "tracelode overview profile.json.gz --limit 5\n",
      .options = (const tl_option[]){{0}},

@@ -1,5 +1,7 @@
 #include "analyses/analysis.h"
 #include "query/nesting.h"
+#include "query/outcome.h"
+#include "query/runs/runs.h"
 
 #include <regex.h>
 #include <stdlib.h>
@@ -43,6 +45,7 @@ typedef struct {
     double least_percent;
     tl_ordering ordering;
     tl_profile profile;
+    bool overlaps; /* a flat table of timers does not say which lies within which */
     node *nodes;
     tl_buffer path;
 } view;
@@ -100,7 +103,8 @@ static void mark_downwards(view *v, tl_region_id count) {
         n->is_allowed = parent->is_allowed && !matches(v, &v->exclude, id);
         n->is_matched = parent->is_matched || matches(v, &v->include, id);
         if (!parent->depth)
-            parent->weight += region->total_ns;
+            parent->weight =
+                v->overlaps ? TL_MAX(parent->weight, region->total_ns) : parent->weight + region->total_ns;
     }
 }
 
@@ -111,7 +115,8 @@ static void mark_upwards(view *v, tl_region_id count) {
         if (!n->depth)
             continue;
         node *parent = &v->nodes[region_of(v, id)->parent];
-        n->is_shown |= n->is_allowed && n->is_matched && region_of(v, id)->count &&
+        n->is_shown |= n->is_allowed && n->is_matched &&
+                       (region_of(v, id)->count || region_of(v, id)->lacks_count) &&
                        n->weight >= v->least_ns && percent_of(v, id, n->weight) >= v->least_percent;
         parent->is_shown |= n->is_shown;
         n->is_shown &= !v->levels || n->depth <= v->levels;
@@ -124,9 +129,9 @@ static tl_value cell_of(const view *v, tl_region_id id, size_t column) {
     const tl_region *region = region_of(v, id);
     switch (column) {
     case DEPTH: return tl_int((int64_t)v->nodes[id].depth - 1);
-    case COUNT: return tl_uint(region->count);
+    case COUNT: return region->lacks_count ? tl_null() : tl_uint(region->count);
     case TOTAL: return tl_wide(region->total_ns);
-    case SELF: return tl_wide(region->self_ns);
+    case SELF: return region->lacks_self ? tl_null() : tl_wide(region->self_ns);
     case PERCENT: return tl_real(percent_of(v, id, region->total_ns));
     default: return tl_pooled(v->run->pool, region->name);
     }
@@ -237,14 +242,25 @@ static bool add_tables(view *v, tl_answer *answer, tl_error *error) {
     return ok || tl_out_of_memory(error);
 }
 
+/* Where there are neither spans nor timers, the first error says more. */
+static bool read_profile(view *v, tl_error *error) {
+    if (tl_nest_spans(v->run, false, &v->profile, error))
+        return true;
+    if (!tl_outcome_lacks_traces(v->run, error) || !tl_profile_of_runs(v->run, &v->profile, &(tl_error){0}))
+        return false;
+    for (tl_region_id id = 1; id < tl_profile_size(&v->profile); id++)
+        v->overlaps |= !region_of(v, id)->parent && region_of(v, id)->lacks_self;
+    return true;
+}
+
 static bool answer_tree(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
     (void)self;
     view v = {.run = run, .profile = tl_profile_make()};
     bool ok =
         read_pattern(&v, "include", &v.include, error) && read_pattern(&v, "exclude", &v.exclude, error) &&
         tl_setting_count(run->settings, "depth", SIZE_MAX, &v.levels, error) && read_threshold(&v, error) &&
-        tl_run_ordering(run, columns, COLUMNS, "total_ns", &v.ordering, error) &&
-        tl_nest_spans(run, &v.profile, error) && add_tables(&v, answer, error);
+        tl_run_ordering(run, columns, COLUMNS, "total_ns", &v.ordering, error) && read_profile(&v, error) &&
+        add_tables(&v, answer, error);
     if (v.include.is_set)
         regfree(&v.include.compiled);
     if (v.exclude.is_set)

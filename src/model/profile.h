@@ -16,6 +16,7 @@ typedef struct {
     uint64_t count;
     /* Sums over many threads can pass 64 bits. */
     tl_i128 total_ns, self_ns;
+    bool lacks_count, lacks_self; /* a timer log need not tell them */
 } tl_region;
 
 typedef struct {

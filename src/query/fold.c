@@ -37,15 +37,19 @@ static bool take_batch(void *self, tl_batch *batch, tl_error *error) {
     return !batch->count || add_selected(l, batch, error);
 }
 
+static void start_pass(tl_run *run) {
+    for (size_t i = 0; i < run->sources.list.count; i++)
+        tl_source_reset(run->sources.list.items[i]);
+    run->bytes_read = 0;
+}
+
 static bool scan_lanes(tl_run *run, const tl_read_plan *plan, lane *lanes, tl_error *error) {
     tl_sink *sinks = calloc(TL_MAX(run->jobs, 1), sizeof *sinks);
     if (!sinks)
         return tl_out_of_memory(error);
     for (size_t i = 0; i < run->jobs; i++)
         sinks[i] = (tl_sink){take_batch, &lanes[i]};
-    for (size_t i = 0; i < run->sources.list.count; i++)
-        tl_source_reset(run->sources.list.items[i]);
-    run->bytes_read = 0;
+    start_pass(run);
     tl_scan scan = {
         &run->sources, *plan, run->jobs, sinks, run->settings->progress, run->settings->progress_context};
     bool ok = tl_scan_run(&scan, error) && (!tl_pool_failed(run->pool) || tl_out_of_memory(error));
@@ -160,4 +164,18 @@ bool tl_fold_nothing(tl_run *run, const tl_needs *needs, tl_error *error) {
     tl_read_plan plan = tl_run_plan(run, needs, run->strict ? TL_READ_ALL : TL_READ_NONE);
     void *nothing;
     return pass(run, &plan, NULL, &nothing, error);
+}
+
+bool tl_read_files(tl_run *run, const tl_file_reader *reader, tl_error *error) {
+    if (!find_sources(run, false, error))
+        return false;
+    start_pass(run);
+    tl_scan scan = {&run->sources,
+                    tl_run_plan(run, &(tl_needs){0}, TL_READ_ALL),
+                    run->jobs,
+                    NULL,
+                    run->settings->progress,
+                    run->settings->progress_context,
+                    reader};
+    return tl_scan_run(&scan, error);
 }

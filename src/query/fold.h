@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/run.h"
+#include "query/scan.h"
 
 typedef struct {
     tl_needs needs;      /* a copy of the run's, with the analysis's added */
@@ -26,3 +27,5 @@ void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error);
 bool tl_fold_prepare_repeats(tl_run *run, tl_error *error);
 /* Only opens the sources, and reads those that have no streams. It fails as a fold would. */
 bool tl_fold_nothing(tl_run *run, const tl_needs *needs, tl_error *error);
+/* A pass that gives whole files to a reader, and judges nothing. */
+bool tl_read_files(tl_run *run, const tl_file_reader *reader, tl_error *error);

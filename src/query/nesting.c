@@ -83,6 +83,7 @@ typedef struct {
 
 typedef struct {
     tl_profile *profile;
+    bool by_track;
     frame stack[TL_MAX_NESTING];
     size_t depth;
     uint64_t window;
@@ -182,19 +183,21 @@ static bool sweep_spans(sweep *w, tl_sorter *sorter, tl_error *error) {
             return true;
         if (key.major != last.major)
             w->depth = 0;
-        if (!tl_array_push(&w->tied, *(const span *)next))
+        span added = *(const span *)next;
+        added.window = w->by_track ? key.major : added.window;
+        if (!tl_array_push(&w->tied, added))
             return tl_out_of_memory(error);
     }
 }
 
-bool tl_nest_spans(tl_run *run, tl_profile *profile, tl_error *error) {
+bool tl_nest_spans(tl_run *run, bool by_track, tl_profile *profile, tl_error *error) {
     tl_sort_order order = {.compare = compare_spans, .memory = tl_run_sort_memory(run)};
     tl_fold fold = {run->needs, 0, &order, make_sorter, add_batch, join_sorters, free_sorter};
     fold.needs.columns |= TL_NEED_THREAD | TL_NEED_HOST | TL_NEED_POSITION | TL_NEED_NESTING;
     tl_sorter *sorter = tl_fold_events(run, &fold, error);
     if (!sorter)
         return false;
-    sweep w = {.profile = profile, .root = TL_NO_REGION};
+    sweep w = {.profile = profile, .by_track = by_track, .root = TL_NO_REGION};
     bool ok = sweep_spans(&w, sorter, error);
     tl_notices_add(&run->notices, TL_NOTICE_AMBIGUOUS, NULL, TL_NO_OFFSET, w.overlapping,
                    "a span starts inside another and ends after it; they are shown side by side");

@@ -6,4 +6,5 @@
 
 enum { TL_MAX_NESTING = 1000 };
 
-bool tl_nest_spans(tl_run *run, tl_profile *profile, tl_error *error);
+/* The profile has a root for each window, or with `by_track` for each thread. */
+bool tl_nest_spans(tl_run *run, bool by_track, tl_profile *profile, tl_error *error);

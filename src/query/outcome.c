@@ -77,7 +77,7 @@ static bool check_roots(const tl_run *run, root_summary *roots, tl_error *error)
     return true;
 }
 
-static bool check_harm(const tl_run *run, tl_error *error) {
+bool tl_outcome_check_harm(const tl_run *run, tl_error *error) {
     tl_source_walk walk = {0};
     for (const tl_source *source; (source = tl_next_source(run, &walk));) {
         const tl_notice *harm = tl_notices_first_harm(&source->reading.notices);
@@ -100,7 +100,15 @@ bool tl_outcome_check(tl_run *run, tl_error *error) {
     root_summary *roots = calloc(run->settings->paths.count, sizeof *roots);
     bool ok = roots ? check_roots(run, roots, error) : tl_out_of_memory(error);
     free(roots);
-    return ok && (!run->strict || check_harm(run, error));
+    return ok && (!run->strict || tl_outcome_check_harm(run, error));
+}
+
+bool tl_outcome_lacks_traces(const tl_run *run, const tl_error *error) {
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));)
+        if (source->reading.is_trace)
+            return false;
+    return run->has_sources && error->status == TL_ERROR_INPUT;
 }
 
 unsigned tl_outcome_late_columns(const tl_run *run) {

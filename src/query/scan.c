@@ -186,8 +186,12 @@ static void read_stream(worker *w, tl_stream *stream, bool is_member) {
     stream = tl_stream_unwrap(stream);
     if (!check(w, stream || tl_out_of_memory(&w->error)))
         return;
+    const tl_file_reader *files = w->scan->request->files;
     if (!tl_is_archive(stream)) {
-        read_trace(w, stream);
+        if (files)
+            check(w, files->read(files->context, stream, &w->error));
+        else
+            read_trace(w, stream);
     } else if (is_member) {
         stream->source->reading.content = "an archive inside an archive, which must be unpacked first";
     } else {
@@ -201,7 +205,8 @@ static void read_source(worker *w, tl_source *source) {
     if (source->refusal)
         return;
     if (source->folder_format) {
-        read_folder(w, source);
+        if (!w->scan->request->files)
+            read_folder(w, source);
         return;
     }
     tl_stream *stream = tl_file_open(source, w->scan->request->plan.bytes_read);

@@ -7,6 +7,12 @@
 #include "formats/format.h"
 #include "input/find.h"
 
+/* Takes each file's plain bytes in place of the formats, on any thread. */
+typedef struct {
+    bool (*read)(void *context, tl_stream *stream, tl_error *error);
+    void *context;
+} tl_file_reader;
+
 typedef struct {
     const tl_sources *sources;
     tl_read_plan plan;
@@ -14,6 +20,7 @@ typedef struct {
     const tl_sink *sinks; /* one for each job */
     tl_progress_fn progress;
     void *progress_context;
+    const tl_file_reader *files; /* NULL for events */
 } tl_scan;
 
 /* Each source's `reading` then says what was found there. */

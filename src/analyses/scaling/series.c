@@ -1,0 +1,273 @@
+#include "analyses/scaling/series.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+enum { IMBALANCE = TL_TIMER_FIGURES };
+
+typedef struct {
+    tl_run *run;
+    size_t metric;
+    tl_timer_scope scope;
+    bool is_cpu_time;
+    tl_map places; /* (component, path, twin) -> place */
+    size_t reports;
+    uint64_t unmeasured;
+    tl_buffer text;
+    scaling_regions *regions;
+} finder;
+
+typedef struct {
+    size_t index;
+    size_t last_report; /* + 1 */
+} place;
+
+/* Logs have at most nine decimals, so what a subtraction leaves beyond them is noise. */
+double scaling_imbalance(const tl_timer *timer) {
+    double excess = timer->figures[TL_TIMER_MAX] - timer->figures[TL_TIMER_MEAN];
+    return excess < 0 ? 0 : round(excess * 1e9) / 1e9;
+}
+
+tl_value scaling_count(double number) {
+    return tl_value_plainest(tl_real(number));
+}
+
+/* A column's name, and access-profiling's, will do too. */
+static bool read_metric(finder *f, tl_error *error) {
+    static const struct {
+        const char *name, *other, *words;
+        size_t figure;
+    } metrics[] = {
+        {"max", "tmax", "the slowest rank's seconds", TL_TIMER_MAX},
+        {"mean", "tavg", "mean seconds across ranks", TL_TIMER_MEAN},
+        {"median", "tmed", "median seconds across ranks", TL_TIMER_MEDIAN},
+        {"min", "tmin", "the fastest rank's seconds", TL_TIMER_MIN},
+        {"stddev", "tstd", "the deviation across ranks, in seconds", TL_TIMER_DEVIATION},
+        {"imbalance", "", "the slowest rank's seconds above the mean", IMBALANCE},
+        {"self", "", "seconds of self time", TL_TIMER_SELF},
+        {"queue", "", "seconds in the queue", TL_TIMER_QUEUE},
+    };
+    const char *given = tl_setting_text(f->run->settings, "metric");
+    tl_speller speller = {.word = tl_slice_of(given ? given : "max")};
+    speller.word.length -= speller.word.length > 2 && !strcmp(tl_slice_end(speller.word) - 2, "_s") ? 2 : 0;
+    for (size_t i = 0; i < TL_COUNT(metrics); i++) {
+        f->metric = metrics[i].figure;
+        f->regions->measure = metrics[i].words;
+        if (tl_slice_is(speller.word, metrics[i].name) ||
+            (speller.word.length && tl_slice_is(speller.word, metrics[i].other)))
+            return true;
+        tl_speller_offer(&speller, metrics[i].name);
+    }
+    return tl_fail(
+        error, TL_ERROR_USAGE,
+        "--metric: '%s' is no time%s\nThe times are: max mean median min stddev imbalance self queue", given,
+        tl_speller_hint(&speller, ""));
+}
+
+static bool read_either(const tl_run *run, const char *option, const char *usual, const char *other,
+                        bool *is_other, tl_error *error) {
+    const char *given = tl_setting_text(run->settings, option);
+    *is_other = given && !strcmp(given, other);
+    return !given || *is_other || !strcmp(given, usual) ||
+           tl_fail(error, TL_ERROR_USAGE, "--%s takes %s or %s, not '%s'", option, usual, other, given);
+}
+
+static bool read_options(finder *f, tl_error *error) {
+    bool is_exclusive = false;
+    size_t next = 0;
+    for (const char *rule; (rule = tl_setting_next(f->run->settings, "rename", &next));)
+        if (!strchr(rule, '=') || !strrchr(rule, '=')[1])
+            return tl_fail(error, TL_ERROR_USAGE, "--rename takes OLD=NEW, not '%s'", rule);
+    bool ok = read_metric(f, error) &&
+              read_either(f->run, "scope", "inclusive", "exclusive", &is_exclusive, error) &&
+              read_either(f->run, "clock", "wall", "cpu", &f->is_cpu_time, error);
+    f->scope = is_exclusive ? TL_EXCLUSIVE : TL_INCLUSIVE;
+    return ok;
+}
+
+static tl_slice renamed(const tl_run *run, tl_slice name) {
+    size_t next = 0;
+    for (const char *rule; (rule = tl_setting_next(run->settings, "rename", &next));)
+        if (tl_slice_equal(name, tl_slice_between(rule, strrchr(rule, '='))))
+            return tl_slice_of(strrchr(rule, '=') + 1);
+    return name;
+}
+
+static tl_string_id renamed_path(finder *f, tl_string_id id) {
+    tl_slice path = tl_pool_text(f->run->pool, id);
+    f->text.length = 0;
+    for (const char *end; (end = memchr(path.data, ';', path.length));
+         path = tl_slice_between(end + 1, tl_slice_end(path))) {
+        tl_buffer_add(&f->text, renamed(f->run, tl_slice_between(path.data, end)));
+        tl_buffer_add_char(&f->text, ';');
+    }
+    tl_buffer_add(&f->text, renamed(f->run, path));
+    return tl_pool_intern(f->run->pool, tl_buffer_slice(&f->text));
+}
+
+/* Names hold brackets and stars, so each is tried as it is before it is tried as a pattern. */
+static bool matches(tl_slice pattern, tl_slice text) {
+    return tl_slice_equal(pattern, text) || tl_glob_match(pattern, text);
+}
+
+bool scaling_is_chosen(const tl_run *run, tl_string_id name, tl_string_id path, const char *label) {
+    size_t next = 0;
+    const char *pattern = tl_setting_next(run->settings, "region", &next);
+    if (!pattern)
+        return true;
+    for (; pattern; pattern = tl_setting_next(run->settings, "region", &next))
+        if (matches(tl_slice_of(pattern), tl_pool_text(run->pool, name)) ||
+            tl_slice_is(tl_pool_text(run->pool, path), pattern) ||
+            (strchr(pattern, ';') && matches(tl_slice_of(pattern), tl_pool_text(run->pool, path))) ||
+            (label && !strcmp(pattern, label)))
+            return true;
+    return false;
+}
+
+/* The rows of a CSV file, and a job's attempts, are repeats. In any other table, a name that comes again is
+ * another region. */
+static scaling_series *series_of(finder *f, const tl_report *report, const tl_timer *timer, bool renames) {
+    tl_pool *pool = f->run->pool;
+    tl_string_id path = renames ? renamed_path(f, timer->path) : timer->path;
+    bool has_repeats = report->format == TL_TIMERS_CSV || report->format == TL_TIMERS_CYLC;
+    uint64_t key[] = {report->component, path, 0};
+    place *p;
+    while ((p = tl_map_put(&f->places, key)) && p->last_report == f->reports && !has_repeats)
+        key[2]++;
+    if (p && !p->last_report) {
+        p->index = f->regions->list.count;
+        tl_string_id name = tl_pool_intern(pool, renamed(f->run, tl_pool_text(pool, timer->name)));
+        if (!tl_array_push(&f->regions->list, (scaling_series){report->component, name, path, key[2]}))
+            return NULL;
+    }
+    if (p)
+        p->last_report = f->reports;
+    return p ? &f->regions->list.items[p->index] : NULL;
+}
+
+static double known_or(double own, tl_fact fact) {
+    return own > 0 ? own : fact.trust ? fact.value : NAN;
+}
+
+static bool add_report(finder *f, const tl_model_run *model_run, size_t number, const tl_report *report) {
+    const tl_fact *facts = model_run->facts;
+    bool renames = tl_setting_text(f->run->settings, "rename");
+    f->reports++;
+    for (size_t i = 0; i < report->timers.count; i++) {
+        const tl_timer *timer = &report->timers.items[i];
+        if ((timer->scope == TL_EXCLUSIVE) != (f->scope == TL_EXCLUSIVE) ||
+            timer->is_cpu_time != f->is_cpu_time || timer->status > TL_SUCCEEDED)
+            continue;
+        scaling_series *series = series_of(f, report, timer, renames);
+        scaling_sample sample = {number,
+                                 f->metric == IMBALANCE ? scaling_imbalance(timer)
+                                                        : timer->figures[f->metric],
+                                 tl_timer_cores(model_run, report, timer, f->run->pool),
+                                 known_or(timer->figures[TL_TIMER_NODES], facts[TL_FACT_NODES]),
+                                 known_or(timer->figures[TL_TIMER_DAYS], facts[TL_FACT_DAYS]),
+                                 timer->layout ? timer->layout : model_run->layout};
+        if (isnan(sample.nodes) && report->format == TL_TIMERS_CSV)
+            sample.nodes = ceil(sample.cores / known_or(NAN, facts[TL_FACT_NODE_SIZE]));
+        f->unmeasured += isnan(sample.seconds) != 0;
+        if (!series || (!isnan(sample.seconds) && !tl_array_push(&series->samples, sample)))
+            return false;
+        series->weight = fmax(series->weight, sample.seconds);
+    }
+    return true;
+}
+
+/* Each takes the plainest of these that no other has: its name, that after its component, and its path there.
+ */
+static tl_string_id label_at(finder *f, const scaling_series *series, size_t level) {
+    tl_pool *pool = f->run->pool;
+    f->text.length = 0;
+    if (level % 2)
+        tl_buffer_printf(&f->text, "%s: ", tl_pool_text(pool, series->component).data);
+    tl_buffer_add(&f->text, tl_pool_text(pool, level < 2 ? series->name : series->path));
+    if (series->twin)
+        tl_buffer_printf(&f->text, " #%zu", series->twin + 1);
+    return tl_pool_intern(pool, tl_buffer_slice(&f->text));
+}
+
+static bool add_labels(finder *f) {
+    enum { LEVELS = 4 };
+    bool ok = true;
+    for (size_t level = 0; ok && level < LEVELS; level++) {
+        tl_map uses = tl_map_make(1, sizeof(size_t));
+        for (size_t pass = 0; pass < 2; pass++)
+            for (size_t i = 0; ok && i < f->regions->list.count; i++) {
+                scaling_series *series = &f->regions->list.items[i];
+                tl_string_id label = label_at(f, series, level);
+                size_t *count = tl_map_put(&uses, &(uint64_t){label});
+                ok = count;
+                if (count && !pass)
+                    ++*count;
+                else if (count && !series->label && (*count == 1 || level + 1 == LEVELS))
+                    series->label = tl_pool_text(f->run->pool, label).data;
+            }
+        tl_map_free(&uses);
+    }
+    return ok && !f->text.failed;
+}
+
+static int by_weight(const void *left, const void *right) {
+    const scaling_series *a = left;
+    const scaling_series *b = right;
+    return a->weight != b->weight ? TL_ORDER(b->weight, a->weight) : strcmp(a->label, b->label);
+}
+
+static void choose(finder *f) {
+    scaling_regions *regions = f->regions;
+    tl_pool *pool = f->run->pool;
+    size_t kept = 0;
+    if (regions->list.count)
+        qsort(regions->list.items, regions->list.count, sizeof(scaling_series), by_weight);
+    for (size_t i = 0; i < regions->list.count; i++) {
+        scaling_series series = regions->list.items[i];
+        bool is_chosen =
+            series.weight > 0 && scaling_is_chosen(f->run, series.name, series.path, series.label);
+        bool fits = !f->run->limit || kept < f->run->limit;
+        regions->omitted += is_chosen && !fits;
+        series.label =
+            tl_pool_text(pool, tl_pool_intern(pool, renamed(f->run, tl_slice_of(series.label)))).data;
+        if (is_chosen && fits)
+            regions->list.items[kept++] = series;
+        else
+            free(series.samples.items);
+    }
+    regions->list.count = kept;
+}
+
+bool scaling_find_regions(tl_run *run, const tl_model_runs *runs, scaling_regions *regions, tl_error *error) {
+    *regions = (scaling_regions){0};
+    finder f = {run, .places = tl_map_make(3, sizeof(place)), .regions = regions};
+    if (!read_options(&f, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; i < runs->list.count; i++) {
+        const tl_model_run *model_run = &runs->list.items[i];
+        bool is_sound = model_run->status <= TL_SUCCEEDED;
+        tl_notices_add(&run->notices, TL_NOTICE_UNFINISHED, model_run->name, TL_NO_OFFSET, !is_sound,
+                       model_run->status == TL_FAILED ? "the run failed, and is left out"
+                                                      : "the run has not finished, and is left out");
+        for (size_t j = 0; ok && is_sound && j < model_run->reports.count; j++)
+            ok = add_report(&f, model_run, i, model_run->reports.items[j]);
+    }
+    ok = ok && add_labels(&f);
+    if (ok)
+        choose(&f);
+    tl_notices_add(&run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, f.unmeasured,
+                   "a timer lacks the time that --metric names, and is left out");
+    tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, !regions->list.count,
+                   "no region is selected; timers lists their names, scopes and clocks");
+    tl_map_free(&f.places);
+    tl_buffer_free(&f.text);
+    return ok || tl_out_of_memory(error);
+}
+
+void scaling_regions_free(scaling_regions *regions) {
+    for (size_t i = 0; i < regions->list.count; i++)
+        free(regions->list.items[i].samples.items);
+    free(regions->list.items);
+}

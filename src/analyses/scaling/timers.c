@@ -1,0 +1,266 @@
+#include "analyses/scaling/series.h"
+
+#include <stdlib.h>
+
+static const tl_column columns[] = {
+    {"region"},
+    {"count", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"mean_s", TL_ROLE_SECONDS},
+    {"median_s", TL_ROLE_SECONDS, TL_SHOW_IF_ROOM},
+    {"stddev_s", TL_ROLE_SECONDS, TL_SHOW_IF_ROOM},
+    {"min_s", TL_ROLE_SECONDS},
+    {"max_s", TL_ROLE_SECONDS, TL_SHOW_BAR},
+    {"min_rank", TL_ROLE_LABEL, TL_SHOW_IF_ROOM, "number"},
+    {"max_rank", TL_ROLE_LABEL, TL_SHOW_IF_ROOM, "number"},
+    {"self_s", TL_ROLE_SECONDS, TL_SHOW_IF_ROOM},
+    {"queue_s", TL_ROLE_SECONDS},
+    {"ranks", TL_ROLE_AMOUNT, TL_SHOW_NEVER},
+    {"cores", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"imbalance_s", TL_ROLE_SECONDS},
+    {"imbalance_percent", TL_ROLE_PERCENT, TL_SHOW_IF_ROOM},
+    {"status"},
+    {"path", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"depth", TL_ROLE_LABEL, TL_SHOW_INDENT, "number"},
+    {"scope", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"clock", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"format", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"component", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"summary", TL_ROLE_LABEL, TL_SHOW_NEVER, "number"},
+    {"run", TL_ROLE_LABEL, TL_SHOW_NEVER},
+    {"file", TL_ROLE_LABEL, TL_SHOW_NEVER},
+};
+
+enum { MAX_COLUMN = 1 + TL_TIMER_MAX, DEPTH_COLUMN = 17 };
+
+static const tl_column comparison_columns[] = {
+    {"region"}, {"run"}, {"seconds", TL_ROLE_SECONDS, TL_SHOW_BAR}};
+static const tl_schema schema = TL_SCHEMA("timers", "Timers", columns);
+static const tl_schema comparison_schema = TL_SCHEMA("comparison", "Regions in each run", comparison_columns);
+
+static tl_value text_of(const char *text) {
+    return text ? tl_text(tl_slice_of(text)) : tl_null();
+}
+
+static void fill(const tl_run *run, const tl_model_run *model_run, const tl_report *report,
+                 const tl_timer *timer, tl_value *cells) {
+    *cells++ = tl_pooled(run->pool, timer->name);
+    for (size_t i = 0; i <= TL_TIMER_RANKS; i++)
+        *cells++ = columns[1 + i].role == TL_ROLE_SECONDS ? tl_real(timer->figures[i])
+                                                          : scaling_count(timer->figures[i]);
+    *cells++ = scaling_count(tl_timer_cores(model_run, report, timer, run->pool));
+    *cells++ = tl_real(scaling_imbalance(timer));
+    *cells++ = tl_real(round(1e8 * scaling_imbalance(timer) / timer->figures[TL_TIMER_MEAN]) / 1e6);
+    *cells++ = text_of(tl_job_status_names[timer->status]);
+    *cells++ = tl_pooled(run->pool, timer->path);
+    *cells++ = tl_int(timer->depth);
+    *cells++ = text_of(tl_timer_scope_names[timer->scope]);
+    *cells++ = text_of(timer->is_cpu_time ? "cpu" : "wall");
+    *cells++ = text_of(tl_timer_format_names[report->format]);
+    *cells++ = tl_pooled(run->pool, report->component);
+    *cells++ = tl_uint(report->summary);
+    *cells++ = text_of(model_run->name);
+    *cells = text_of(report->source ? report->source->path : NULL);
+}
+
+static int by_time(const void *left, const void *right) {
+    return TL_ORDER(*(const double *)right, *(const double *)left);
+}
+
+static double time_at(const tl_table *table, size_t row) {
+    tl_value time = tl_table_row(table, row)[MAX_COLUMN];
+    return time.type ? time.real : -1;
+}
+
+/* Keeps the longest, in the order of the log. */
+static bool keep_longest(tl_table *table, size_t limit) {
+    if (!limit || table->row_count <= limit)
+        return true;
+    double *times = calloc(table->row_count, sizeof *times);
+    if (!times)
+        return false;
+    for (size_t row = 0; row < table->row_count; row++)
+        times[row] = time_at(table, row);
+    qsort(times, table->row_count, sizeof *times, by_time);
+    size_t ties = 0;
+    for (size_t i = 0; i < limit; i++)
+        ties += times[i] == times[limit - 1];
+    size_t width = table->columns.count;
+    for (size_t row = 0, kept = 0; row < table->row_count; row++) {
+        bool is_tied = ties && time_at(table, row) == times[limit - 1];
+        ties -= is_tied;
+        if (is_tied || time_at(table, row) > times[limit - 1])
+            memmove(table->cells.items + kept++ * width, tl_table_row(table, row), width * sizeof(tl_value));
+    }
+    free(times);
+    table->omitted_rows = table->row_count - limit;
+    table->row_count = limit;
+    table->cells.count = limit * width;
+    return true;
+}
+
+static tl_table *start_table(const tl_run *run, const tl_report *report, const tl_timer *first,
+                             tl_answer *answer, tl_error *error) {
+    tl_table *table = tl_answer_add(answer, tl_run_table(run, &schema, 0), error);
+    if (!table || !report)
+        return table;
+    tl_buffer title = {0};
+    tl_buffer_printf(&title, "%s: %s", report->source ? report->source->path : "",
+                     tl_pool_text(run->pool, report->component).data);
+    if (report->format == TL_TIMERS_UM)
+        tl_buffer_printf(&title, ", %s %s time", tl_timer_scope_names[first->scope],
+                         first->is_cpu_time ? "CPU" : "wall");
+    if (report->summary)
+        tl_buffer_printf(&title, " (report %zu)", report->summary);
+    table->title = tl_table_keep(table, TL_TEXT, &title).text;
+    tl_buffer_free(&title);
+    return table;
+}
+
+static bool is_asked_for(const tl_run *run, const tl_timer *timer) {
+    const char *scope = tl_setting_text(run->settings, "scope");
+    const char *clock = tl_setting_text(run->settings, "clock");
+    return (!scope || !strcmp(scope, tl_timer_scope_names[timer->scope])) &&
+           (!clock || !strcmp(clock, timer->is_cpu_time ? "cpu" : "wall")) &&
+           scaling_is_chosen(run, timer->name, timer->path, NULL);
+}
+
+/* People get a table for each of the log's, and programs one for all. */
+static bool add_report(const tl_run *run, const tl_model_run *model_run, const tl_report *report,
+                       tl_answer *answer, tl_error *error) {
+    const tl_timer *last = NULL;
+    for (size_t i = 0; i < report->timers.count; i++) {
+        const tl_timer *timer = &report->timers.items[i];
+        if (!is_asked_for(run, timer))
+            continue;
+        bool is_new = !last || last->scope != timer->scope || last->is_cpu_time != timer->is_cpu_time;
+        if (run->settings->for_people && is_new && !start_table(run, report, timer, answer, error))
+            return false;
+        tl_value *cells = tl_table_add_row(answer->tables.items[answer->tables.count - 1]);
+        if (!cells)
+            return tl_out_of_memory(error);
+        fill(run, model_run, report, timer, cells);
+        last = timer;
+    }
+    return true;
+}
+
+static bool add_timers(tl_run *run, const tl_model_runs *runs, tl_answer *answer, tl_error *error) {
+    tl_ordering ordering;
+    size_t first = answer->tables.count;
+    if (!tl_run_ordering(run, columns, TL_COUNT(columns), "max_s", &ordering, error) ||
+        (!run->settings->for_people && !start_table(run, NULL, NULL, answer, error)))
+        return false;
+    for (size_t i = 0; i < runs->list.count; i++)
+        for (size_t j = 0; j < runs->list.items[i].reports.count; j++)
+            if (!add_report(run, &runs->list.items[i], runs->list.items[i].reports.items[j], answer, error))
+                return false;
+    size_t rows = 0;
+    for (size_t i = first; i < answer->tables.count; i++) {
+        tl_table *table = answer->tables.items[i];
+        rows += table->row_count;
+        if (run->sort) {
+            tl_table_arrange(table, &ordering, 1, run->limit);
+            table->columns.items[DEPTH_COLUMN].show = TL_SHOW_NEVER;
+        }
+        if (!keep_longest(table, run->limit) || table->text.failed)
+            return tl_out_of_memory(error);
+        scaling_hide_unknown(table);
+    }
+    tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, !rows, "no timer is selected");
+    return true;
+}
+
+/* The start that all names share, up to a slash, says nothing. */
+static size_t shared_start(const tl_model_runs *runs) {
+    const char *first = runs->list.items[0].name;
+    size_t length = strlen(first);
+    for (size_t i = 1; i < runs->list.count; i++)
+        while (strncmp(first, runs->list.items[i].name, length) != 0)
+            length--;
+    while (length && first[length - 1] != '/')
+        length--;
+    return length;
+}
+
+/* A region that is in a run several times gives its mean. */
+static bool add_series(const tl_model_runs *runs, const scaling_series *series, size_t skipped,
+                       tl_table *table) {
+    const scaling_sample *samples = series->samples.items;
+    for (size_t number = 0, next = 0; number < runs->list.count; number++) {
+        double sum = 0;
+        double count = 0;
+        for (; next < series->samples.count && samples[next].run == number; next++, count++)
+            sum += samples[next].seconds;
+        tl_value *cells = tl_table_add_row(table);
+        if (!cells)
+            return false;
+        cells[0] = text_of(series->label);
+        cells[1] = text_of(runs->list.items[number].name + skipped);
+        cells[2] = count > 0 ? tl_real(sum / count) : tl_null();
+    }
+    return true;
+}
+
+static bool add_comparison(tl_run *run, const tl_model_runs *runs, tl_answer *answer, tl_error *error) {
+    scaling_regions regions;
+    tl_table *table = scaling_find_regions(run, runs, &regions, error)
+                          ? tl_answer_add(answer, tl_run_table(run, &comparison_schema, 0), error)
+                          : NULL;
+    bool ok = table;
+    for (size_t i = 0; ok && i < regions.list.count; i++)
+        ok = add_series(runs, &regions.list.items[i], shared_start(runs), table) || tl_out_of_memory(error);
+    if (ok) {
+        tl_buffer title = {0};
+        tl_buffer_printf(&title, "Regions in each run: %s", regions.measure);
+        table->title = tl_table_keep(table, TL_TEXT, &title).text;
+        table->omitted_rows = regions.omitted;
+        tl_buffer_free(&title);
+    }
+    scaling_regions_free(&regions);
+    return ok;
+}
+
+static bool answer_timers(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
+    bool compares = run->settings->for_charts || tl_setting_text(run->settings, "compare");
+    if (!compares && (tl_setting_text(run->settings, "metric") || tl_setting_text(run->settings, "rename")))
+        return tl_fail(error, TL_ERROR_USAGE, "--metric and --rename are for --compare");
+    tl_model_runs runs;
+    bool ok = tl_read_runs(run, compares, &runs, error) &&
+              (compares ? add_comparison : add_timers)(run, &runs, answer, error) &&
+              scaling_add_runs(run, &runs, answer, error);
+    tl_model_runs_free(&runs);
+    return ok;
+}
+
+static const tl_schema *schema_at(const tl_analysis *self, size_t index) {
+    (void)self;
+    return index == 0 ? &schema : index == 1 ? &comparison_schema : index == 2 ? &scaling_runs_schema : NULL;
+}
+
+bool scaling_check(const tl_analysis *self, tl_run *run, tl_error *error) {
+    tl_model_runs runs;
+    bool ok = tl_read_runs(run, self != &tl_timers, &runs, error);
+    tl_model_runs_free(&runs);
+    return ok;
+}
+
+const tl_analysis tl_timers = {
+    {.name = "timers",
+     .summary = "the timer tables in a model's logs, and its speed and cost",
+     .description =
+         "Reads UM, FMS, CICE, ESMF, GPTL, CIME, payu, PBS and Cylc from logs, run folders and archives. Times\n"
+         "are of each rank's total. Imbalance is the slowest rank's time above the mean.",
+     .examples = "tracelode timers run/\n"
+                 "tracelode timers ocean.log --sort imbalance_s --limit 10\n"
+                 "tracelode timers before/ after/ --region 'Ocean*' -o bars.svg\n",
+     .options =
+         (const tl_option[]){{"compare", NULL, "a metric by region and run instead; a chart implies it"},
+                             SCALING_REGION_OPTIONS,
+                             TL_RUN_OPTIONS,
+                             {0}},
+     .screen_rows = 12},
+    answer_timers,
+    schema_at,
+    scaling_check,
+};

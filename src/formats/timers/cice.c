@@ -1,0 +1,111 @@
+/* CICE 3 to 6. Its ranks are named near the start of its log. */
+#include "formats/timers/log.h"
+
+enum { TIME_WIDTH = 11 };
+enum { NO_STATISTICS, OF_RANKS, OF_BLOCKS };
+enum { LAST_NUMBER };
+
+static bool is_timer(tl_slice text) {
+    tl_slice rest = timer_starts(text, "Timer ") ? timer_after(text, "Timer ") : TL_LITERAL("");
+    return rest.length &&
+           (tl_is_digit(rest.data[0]) ? tl_slice_has(rest, ":") : timer_starts(rest, "number "));
+}
+
+static double ranks_in(tl_slice text) {
+    if (timer_starts(text, "Processors:") && tl_slice_has(text, "total"))
+        return timer_number_after(text, "=");
+    return timer_starts(text, "Using ") && tl_slice_has(text, "Cartesian decomposition")
+               ? timer_number_after(text, "Using")
+               : NAN;
+}
+
+static bool begins(const timer_file *file, tl_slice text) {
+    (void)file;
+    return (is_timer(text) && tl_slice_has(text, " seconds")) || timer_starts(text, "Timing information:") ||
+           ranks_in(text) > 0;
+}
+
+static bool read_time(tl_slice word, double *seconds) {
+    *seconds = timer_number(word);
+    return !isnan(*seconds) || timer_starts(word, "***");
+}
+
+/* Takes "TIME seconds" from the end of what precedes it. */
+static bool split_time(tl_slice *text, double *seconds) {
+    const char *unit = memmem(text->data, text->length, " seconds", strlen(" seconds"));
+    if (!unit)
+        return false;
+    const char *start = unit;
+    while (start > text->data && unit - start < TIME_WIDTH && !timer_is_blank(start[-1]) && start[-1] != '=')
+        start--;
+    *text = timer_trim(tl_slice_between(text->data, start));
+    return read_time(tl_slice_between(start, unit), seconds);
+}
+
+/* In CICE 3 the first time is one rank's own. */
+static bool read_timer(timer_lane *lane, tl_slice text) {
+    bool is_old = tl_slice_has(text, "min/max");
+    tl_slice name = timer_after(text, is_old ? "number" : "Timer");
+    tl_slice number = {name.data, 0};
+    while (number.length < name.length && tl_is_digit(name.data[number.length]))
+        number.length++;
+    name = tl_slice_from(name, number.length);
+    name = tl_slice_from(name, timer_starts(name, ":"));
+    double max;
+    double min = NAN;
+    tl_slice extremes = timer_after(timer_after(text, "min/max"), "=");
+    if (!split_time(&name, &max) || (is_old && !(read_time(timer_take_word(&extremes), &min) &&
+                                                 read_time(timer_take_word(&extremes), &max))))
+        return false;
+    name.length -= is_old && name.length && name.data[name.length - 1] == '=';
+    if (!lane->report || timer_number(number) <= lane->numbers[LAST_NUMBER])
+        timer_begin_report(lane)->cores = lane->file->ice_ranks;
+    lane->numbers[LAST_NUMBER] = timer_number(number);
+    tl_timer *timer = timer_add(lane->file, lane->report, timer_trim(name));
+    timer->figures[TL_TIMER_MIN] = min;
+    timer->figures[TL_TIMER_MAX] = max;
+    if (tl_slice_is(timer_trim(name), "Total"))
+        tl_fact_offer(&lane->report->facts[TL_FACT_WALL], (tl_fact){max, TL_TOLD_BY_TIMERS, "CICE's Total"});
+    return true;
+}
+
+/* "Node" means rank. The figures of blocks are of another kind, and are passed over. */
+static bool read_statistic(timer_lane *lane, tl_slice text) {
+    if (timer_starts(text, "Timer stats")) {
+        lane->mode = tl_slice_has(text, "(node)") ? OF_RANKS : OF_BLOCKS;
+        text = timer_after(text, "):");
+    }
+    tl_timer_figure figure = timer_starts(text, "min")   ? TL_TIMER_MIN
+                             : timer_starts(text, "max") ? TL_TIMER_MAX
+                                                         : TL_TIMER_MEAN;
+    double seconds;
+    if (!split_time(&text, &seconds))
+        return false;
+    if (lane->mode == OF_RANKS && lane->seen && lane->report->timers.count)
+        lane->report->timers.items[lane->report->timers.count - 1].figures[figure] = seconds;
+    return true;
+}
+
+static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
+    (void)line;
+    bool is_statistic = timer_starts(text, "Timer stats") ||
+                        (lane->mode && (timer_starts(text, "max =") || timer_starts(text, "mean=")));
+    bool is_read = true;
+    if (is_timer(text)) {
+        lane->mode = NO_STATISTICS;
+        lane->seen = is_read = read_timer(lane, text);
+    } else if (is_statistic) {
+        is_read = read_statistic(lane, text);
+    } else if (timer_starts(text, "Timing information:")) {
+        lane->report = NULL;
+        lane->seen = false;
+    } else if (ranks_in(text) > 0) {
+        lane->file->ice_ranks = ranks_in(text);
+    } else {
+        return TIMER_STRAY;
+    }
+    timer_check_row(lane->file, TL_TIMERS_CICE, lane->file->offset, !is_read);
+    return TIMER_TAKEN;
+}
+
+const timer_dialect timer_cice = {TL_TIMERS_CICE, "TPU", begins, read_line};

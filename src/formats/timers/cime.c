@@ -1,0 +1,97 @@
+/* The timing profile of CIME: CESM and E3SM. */
+#include "formats/timers/log.h"
+
+#include <strings.h>
+
+static bool begins(const timer_file *file, tl_slice text) {
+    (void)file;
+    return timer_starts(text, "---") && tl_slice_has(text, "TIMING PROFILE");
+}
+
+/* Between versions, keys change their blanks to underscores. */
+static bool has_key(tl_slice text, const char *key) {
+    size_t at = 0;
+    for (; key[at]; at++)
+        if (at == text.length || (text.data[at] == '_' ? ' ' : text.data[at]) != key[at])
+            return false;
+    return timer_starts(timer_trim(tl_slice_from(text, at)), ":");
+}
+
+static bool read_fact(timer_lane *lane, tl_slice text) {
+    static const struct {
+        const char *key;
+        tl_fact_kind kind;
+        const char *origin;
+    } keys[] = {
+        {"run length", TL_FACT_DAYS, "CIME's run length"},
+        {"pe count for cost estimate", TL_FACT_CORES, "CIME's count for its cost"},
+        {"pes per node", TL_FACT_NODE_SIZE, "CIME's size of a node"},
+        {"mpi tasks per node", TL_FACT_NODE_SIZE, "CIME's size of a node"},
+        {"Run Time", TL_FACT_WALL, "CIME's run time"},
+    };
+    for (size_t i = 0; i < TL_COUNT(keys); i++)
+        if (has_key(text, keys[i].key)) {
+            tl_fact_offer(&lane->report->facts[keys[i].kind],
+                          (tl_fact){timer_number_after(text, ":"), TL_TOLD_BY_MODEL, keys[i].origin});
+            return true;
+        }
+    if (has_key(text, "total pes active"))
+        lane->report->cores = timer_number_after(text, ":");
+    return has_key(text, "total pes active");
+}
+
+/* "ocn = pop  64  128  32 x 2": its cores, its first rank, and its ranks times its threads. */
+static bool read_component(timer_lane *lane, tl_slice text) {
+    tl_slice words[7];
+    for (size_t i = 0; i < TL_COUNT(words); i++)
+        words[i] = timer_take_word(&text);
+    if (!tl_slice_is(words[1], "=") || !tl_slice_is(words[6], "x") || !(timer_number(words[3]) > 0))
+        return false;
+    timer_file *file = lane->file;
+    tl_timer component = tl_timer_make(tl_pool_intern(file->pool, words[0]));
+    component.figures[TL_TIMER_CORES] = timer_number(words[3]);
+    component.figures[TL_TIMER_RANKS] = timer_number(words[5]);
+    file->failed |= !tl_array_push(&lane->held, component);
+    file->scratch.length = 0;
+    tl_buffer_printf(&file->scratch, "%s%s%.*s %.*s", tl_pool_text(file->pool, lane->report->layout).data,
+                     lane->report->layout ? ", " : "", (int)words[0].length, words[0].data,
+                     (int)words[3].length, words[3].data);
+    lane->report->layout = tl_pool_intern(file->pool, tl_buffer_slice(&file->scratch));
+    return true;
+}
+
+static void add_region(timer_lane *lane, tl_slice name, tl_slice text) {
+    tl_timer *timer = timer_add(lane->file, lane->report, name);
+    timer->figures[TL_TIMER_MAX] = timer_number_after(text, ":");
+    timer_check_row(lane->file, TL_TIMERS_CIME, lane->file->offset,
+                    isnan(timer->figures[TL_TIMER_MAX]) && !tl_slice_has(text, "***"));
+    tl_slice owner = timer_take_word(&name);
+    for (size_t i = 0; i < lane->held.count; i++) {
+        const tl_timer *component = &lane->held.items[i];
+        tl_slice own = tl_pool_text(lane->file->pool, component->name);
+        if (own.length == owner.length && !strncasecmp(own.data, owner.data, own.length)) {
+            timer->figures[TL_TIMER_CORES] = component->figures[TL_TIMER_CORES];
+            timer->figures[TL_TIMER_RANKS] = component->figures[TL_TIMER_RANKS];
+        }
+    }
+}
+
+static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
+    (void)line;
+    tl_slice rest = text;
+    tl_slice first = timer_take_word(&rest);
+    rest = timer_trim(rest);
+    if (!lane->report)
+        timer_begin_report(lane);
+    else if (timer_starts(text, "---") && tl_slice_has(text, "FLOWCHART"))
+        return TIMER_DONE;
+    else if (has_key(rest, "Run Time") || has_key(text, "Init Time") || has_key(text, "Final Time"))
+        add_region(lane, first, text);
+    else if (has_key(text, "CPL COMM Time"))
+        add_region(lane, TL_LITERAL("CPL COMM"), text);
+    else if (!read_fact(lane, text) && !read_component(lane, text))
+        return TIMER_STRAY;
+    return TIMER_TAKEN;
+}
+
+const timer_dialect timer_cime = {TL_TIMERS_CIME, "-", begins, read_line};

@@ -1,0 +1,167 @@
+/* Cylc 7 and 8: the scheduler's log, a job's status file, and the database of all jobs. */
+#include "formats/timers/log.h"
+
+#include <sqlite3.h>
+
+enum { SUBMITTED, STARTED, ENDED };
+
+static double moment_of(tl_slice word) {
+    return timer_moment(word, TL_LITERAL(""));
+}
+
+/* A message may span lines, so the others are strays. */
+static double time_of_entry(tl_slice *text) {
+    double time = moment_of(timer_take_word(text));
+    tl_slice level = timer_take_word(text);
+    return level.length && tl_slice_is(timer_take_word(text), "-") ? time : NAN;
+}
+
+static bool begins_log(const timer_file *file, tl_slice text) {
+    return file->offset < 1024 && !isnan(time_of_entry(&text));
+}
+
+static timer_verdict read_entry(timer_lane *lane, tl_slice line, tl_slice text) {
+    (void)line;
+    double time = time_of_entry(&text);
+    text = timer_trim(text);
+    if (isnan(time))
+        return TIMER_TAKEN;
+    tl_report *report = lane->report ? lane->report : timer_begin_report(lane);
+    report->first_s = fmin(report->first_s, time);
+    report->last_s = fmax(report->last_s, time);
+    report->status = tl_slice_is(text, "DONE") ? TL_SUCCEEDED : TL_UNFINISHED;
+    lane->seen |= report->status == TL_SUCCEEDED || timer_starts(text, "Cylc version") ||
+                  timer_starts(text, "Suite ") || timer_starts(text, "Workflow");
+    return TIMER_TAKEN;
+}
+
+/* Many programs log in this form, so it is Cylc's only if it says so. */
+static void end_log(timer_lane *lane) {
+    tl_report *report = lane->report;
+    if (!lane->seen) {
+        report->status = TL_NO_STATUS;
+        return;
+    }
+    tl_timer *timer = timer_add(lane->file, report, TL_LITERAL("pipeline_elapsed_time"));
+    timer->figures[TL_TIMER_MAX] = report->last_s - report->first_s;
+    timer->status = (uint8_t)report->status;
+}
+
+const timer_dialect timer_cylc_log = {TL_TIMERS_CYLC, "12", begins_log, read_entry, end_log, true};
+
+static void add_job(timer_file *file, tl_report *report, tl_slice task, tl_slice cycle, double attempt,
+                    const double *times, tl_job_status status) {
+    file->scratch.length = 0;
+    tl_buffer_add(&file->scratch, task);
+    tl_buffer_repeat(&file->scratch, "_cycle", cycle.length > 0);
+    tl_buffer_add(&file->scratch, cycle);
+    tl_timer *timer = timer_add(file, report, tl_buffer_slice(&file->scratch));
+    timer->figures[TL_TIMER_MAX] = times[ENDED] - times[STARTED];
+    timer->figures[TL_TIMER_QUEUE] = times[STARTED] - times[SUBMITTED];
+    /* The submission is noted when it returns, by when a quick job has started. */
+    timer->figures[TL_TIMER_QUEUE] = timer->figures[TL_TIMER_QUEUE] < 0 ? 0 : timer->figures[TL_TIMER_QUEUE];
+    timer->attempt = attempt > 0 && attempt < INT32_MAX ? (uint32_t)attempt : 0;
+    timer->status = (uint8_t)status;
+}
+
+static const char *const status_keys[] = {"CYLC_JOB_RUNNER_SUBMIT_TIME=", "CYLC_JOB_INIT_TIME=",
+                                          "CYLC_JOB_EXIT_TIME=", "CYLC_BATCH_SYS_JOB_SUBMIT_TIME="};
+
+static bool begins_status(const timer_file *file, tl_slice text) {
+    (void)file;
+    for (size_t i = 0; i < TL_COUNT(status_keys); i++)
+        if (timer_starts(text, status_keys[i]))
+            return !isnan(moment_of(timer_after(text, "=")));
+    return false;
+}
+
+static timer_verdict read_status(timer_lane *lane, tl_slice line, tl_slice text) {
+    (void)line;
+    if (!lane->report) {
+        timer_begin_report(lane);
+        lane->numbers[SUBMITTED] = lane->numbers[STARTED] = lane->numbers[ENDED] = NAN;
+        lane->mode = TL_UNFINISHED;
+    }
+    if (timer_starts(text, "CYLC_JOB_EXIT="))
+        lane->mode = tl_slice_is(timer_after(text, "="), "SUCCEEDED") ? TL_SUCCEEDED : TL_FAILED;
+    for (size_t i = 0; i < TL_COUNT(status_keys); i++)
+        if (timer_starts(text, status_keys[i])) {
+            lane->numbers[i % 3] = moment_of(timer_after(text, "="));
+            timer_check_row(lane->file, TL_TIMERS_CYLC, lane->file->offset, isnan(lane->numbers[i % 3]));
+        }
+    return TIMER_TAKEN;
+}
+
+/* Only its place names the job: job/CYCLE/TASK/ATTEMPT/job.status. */
+static void end_status(timer_lane *lane) {
+    const char *path = lane->file->source->path;
+    bool is_placed = tl_slice_is(timer_path_part(path, 4), "job");
+    add_job(lane->file, lane->report, is_placed ? timer_path_part(path, 2) : TL_LITERAL("job"),
+            is_placed ? timer_path_part(path, 3) : TL_LITERAL(""),
+            is_placed ? timer_number(timer_path_part(path, 1)) : 0, lane->numbers, (tl_job_status)lane->mode);
+}
+
+const timer_dialect timer_cylc_status = {TL_TIMERS_CYLC, "C", begins_status, read_status, end_status, true};
+
+static tl_slice text_at(sqlite3_stmt *rows, int column) {
+    const char *text = (const char *)sqlite3_column_text(rows, column);
+    return tl_slice_of(text ? text : "");
+}
+
+static void add_stored_job(timer_file *file, tl_report *report, sqlite3_stmt *rows) {
+    enum { TASK = 3, CYCLE, ATTEMPT, SUBMIT_STATUS, RUN_STATUS };
+    double times[3];
+    for (int i = SUBMITTED; i <= ENDED; i++) {
+        times[i] = moment_of(text_at(rows, i));
+        timer_check_row(file, TL_TIMERS_CYLC, TL_NO_OFFSET, isnan(times[i]) && text_at(rows, i).length);
+    }
+    bool has_ended = sqlite3_column_type(rows, RUN_STATUS) != SQLITE_NULL;
+    bool has_failed = sqlite3_column_int(rows, SUBMIT_STATUS) || sqlite3_column_int(rows, RUN_STATUS);
+    add_job(file, report, text_at(rows, TASK), text_at(rows, CYCLE), sqlite3_column_double(rows, ATTEMPT),
+            times,
+            has_failed  ? TL_FAILED
+            : has_ended ? TL_SUCCEEDED
+                        : TL_UNFINISHED);
+}
+
+/* It is read from memory, so that it may lie in an archive. A view could be any query, and is refused. */
+static sqlite3 *open_database(tl_slice bytes) {
+    enum { HEADER_BYTES = 100, JOURNAL_MODE_AT = 18 };
+    sqlite3 *database = NULL;
+    unsigned char *copy =
+        sqlite3_open(":memory:", &database) == SQLITE_OK ? sqlite3_malloc64(bytes.length) : NULL;
+    if (copy) {
+        memcpy(copy, bytes.data, bytes.length);
+        if (bytes.length >= HEADER_BYTES)
+            copy[JOURNAL_MODE_AT] = copy[JOURNAL_MODE_AT + 1] = 1;
+        sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+        sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    }
+    if (copy &&
+        sqlite3_deserialize(database, "main", copy, (sqlite3_int64)bytes.length, (sqlite3_int64)bytes.length,
+                            SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_READONLY) == SQLITE_OK)
+        return database;
+    sqlite3_close(database);
+    return NULL;
+}
+
+void timer_read_cylc_database(timer_file *file, tl_slice bytes) {
+    sqlite3 *database = bytes.length ? open_database(bytes) : NULL;
+    file->failed |= bytes.length && !database;
+    if (!database)
+        return;
+    sqlite3_stmt *rows = NULL;
+    int status = sqlite3_prepare_v2(
+        database,
+        "select time_submit_exit, time_run, time_run_exit, name, cycle, submit_num, submit_status, "
+        "run_status from task_jobs order by rowid",
+        -1, &rows, NULL);
+    tl_report *report = status == SQLITE_OK ? timer_new_report(file, TL_TIMERS_CYLC) : NULL;
+    while (report && (status = sqlite3_step(rows)) == SQLITE_ROW)
+        add_stored_job(file, report, rows);
+    bool is_another = !report && strstr(sqlite3_errmsg(database), "no such table");
+    tl_source_notice(file->source, TL_NOTICE_DAMAGED, TL_NO_OFFSET, status != SQLITE_DONE && !is_another,
+                     "the database cannot be read to its end: %s", sqlite3_errmsg(database));
+    sqlite3_finalize(rows);
+    sqlite3_close(database);
+}

@@ -1,0 +1,67 @@
+/* What the readers of timer files share. */
+#pragma once
+
+#include "formats/timers/reader.h"
+
+/* After a failure of memory, reading goes on into spares, so that no reader has to check. */
+typedef struct {
+    tl_stream *stream;
+    tl_source *source;
+    tl_pool *pool;
+    tl_reports *reports;
+    int64_t offset; /* of the line in hand */
+    double ice_ranks;
+    tl_buffer scratch;
+    bool failed;
+    tl_report spare_report;
+    tl_timer spare_timer;
+} timer_file;
+
+tl_report *timer_new_report(timer_file *file, tl_timer_format format);
+/* Valid until the report's next one. */
+tl_timer *timer_add(timer_file *file, tl_report *report, tl_slice name);
+void timer_note_bad_rows(const timer_file *file, tl_timer_format format, int64_t offset, uint64_t count);
+
+static inline void timer_check_row(const timer_file *file, tl_timer_format format, int64_t offset,
+                                   bool is_bad) {
+    if (is_bad)
+        timer_note_bad_rows(file, format, offset, 1);
+}
+
+/* Each reads a whole file. */
+void timer_read_log(timer_file *file);
+void timer_read_json(timer_file *file, tl_slice text);
+void timer_read_cylc_database(timer_file *file, tl_slice bytes);
+void timer_read_payu_settings(timer_file *file, tl_slice text);
+void timer_read_nuopc_settings(timer_file *file, tl_slice text);
+void timer_read_rose_settings(timer_file *file, tl_slice text, const char *variable);
+bool timer_is_csv(tl_slice head);
+void timer_read_csv(timer_file *file, tl_slice text);
+
+/* ---- text.c ---- */
+
+static inline bool timer_is_blank(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || !c;
+}
+
+static inline bool timer_starts(tl_slice text, const char *prefix) {
+    return tl_slice_starts(text, tl_slice_of(prefix));
+}
+
+tl_slice timer_trim(tl_slice text);
+/* These take what they give from the start of `*text`. A line ends at either kind of break. */
+tl_slice timer_take_word(tl_slice *text);
+tl_slice timer_take_line(tl_slice *text);
+/* What follows the first `marker`, trimmed; empty if there is none. */
+tl_slice timer_after(tl_slice text, const char *marker);
+/* As Fortran and C write one; NAN if it is none. */
+double timer_number(tl_slice word);
+/* That of the first word after the marker. */
+double timer_number_after(tl_slice text, const char *marker);
+/* [H:]M:S, in seconds. */
+double timer_clock_time(tl_slice word);
+/* An ISO 8601 time, with or without its separators and its zone, in seconds from some origin. `calendar` has
+ * the names of the CF conventions, and is empty for the usual one. NAN if either is not understood. */
+double timer_moment(tl_slice word, tl_slice calendar);
+/* The name of a file, or of the folder so many levels above it; empty past the top. */
+tl_slice timer_path_part(const char *path, size_t levels);

@@ -1,0 +1,189 @@
+#include "formats/timers/log.h"
+
+#include <stdlib.h>
+
+enum { READ_BYTES = 32 << 10, LONGEST_LINE = 1 << 20, MOST_STRAYS = 200, MOST_LABEL_DIGITS = 8 };
+
+static const timer_dialect *const dialects[] = {&timer_um,   &timer_fms,      &timer_cice,
+                                                &timer_esmf, &timer_gptl,     &timer_cime,
+                                                &timer_pbs,  &timer_cylc_log, &timer_cylc_status};
+
+typedef struct {
+    timer_file *file;
+    uint16_t by_initial[256]; /* a bit for each dialect */
+    tl_map lanes;             /* label -> timer_lane *, while a dialect has it */
+} log_reader;
+
+tl_report *timer_begin_report(timer_lane *lane) {
+    lane->report = timer_new_report(lane->file, lane->dialect->format);
+    lane->report->label = lane->label;
+    lane->depth = 0;
+    return lane->report;
+}
+
+void timer_confirm_doubts(timer_lane *lane) {
+    if (lane->doubtful)
+        timer_note_bad_rows(lane->file, lane->dialect->format, lane->first_doubtful, lane->doubtful);
+    lane->doubtful = 0;
+}
+
+static const char *read_digits(const char *at, const char *end, int64_t *number) {
+    const char *start = at;
+    for (*number = 0; at < end && tl_is_digit(*at) && at - start < MOST_LABEL_DIGITS; at++)
+        *number = 10 * *number + (*at - '0');
+    return at > start ? at : NULL;
+}
+
+/* ESMF's own log: "20300102 030405.678 INFO  PET07 text". */
+static const char *after_pet(const char *at, const char *end, int64_t *label) {
+    tl_slice rest = tl_slice_between(at, end);
+    tl_slice time = timer_take_word(&rest);
+    tl_slice level = timer_take_word(&rest);
+    tl_slice pet = timer_take_word(&rest);
+    bool is_pet = time.length > 6 && time.data[6] == '.' && level.length && timer_starts(pet, "PET");
+    return is_pet ? read_digits(pet.data + 3, end, label) : NULL;
+}
+
+/* Slurm's "12: ", Open MPI's "[1,12]<stdout>:" and MPICH's "[12] ". Gives what follows; NULL if there is
+ * none. */
+static const char *after_label(const char *at, const char *end, int64_t *label) {
+    if (*at != '[') {
+        const char *next = read_digits(at, end, label);
+        if (next && next < end && *next == ':')
+            return next + 1 == end || !tl_is_digit(next[1]) ? next + 1 : NULL;
+        return next == at + MOST_LABEL_DIGITS ? after_pet(next, end, label) : NULL;
+    }
+    at = read_digits(at + 1, end, label);
+    if (at && at < end && *at == ',')
+        at = read_digits(at + 1, end, label);
+    if (!at || at == end || *at++ != ']')
+        return NULL;
+    tl_slice rest = tl_slice_between(at, end);
+    if (!timer_starts(rest, "<stdout>:") && !timer_starts(rest, "<stderr>:"))
+        return at;
+    /* What a rank writes to its other stream is no part of its tables. */
+    *label = at[4] == 'e' ? -2 - *label : *label;
+    return at + strlen("<stdout>:");
+}
+
+static const char *skip_blanks(const char *at, const char *end) {
+    while (end - at >= 8 && tl_load64(at) == 0x2020202020202020U)
+        at += 8;
+    while (at < end && timer_is_blank(*at))
+        at++;
+    return at;
+}
+
+static const timer_dialect *dialect_for(const log_reader *reader, tl_slice text) {
+    for (unsigned bits = text.length ? reader->by_initial[(uint8_t)text.data[0]] : 0; bits; bits &= bits - 1)
+        if (dialects[__builtin_ctz(bits)]->begins(reader->file, text))
+            return dialects[__builtin_ctz(bits)];
+    return NULL;
+}
+
+static void close_lane(log_reader *reader, timer_lane *lane) {
+    if (lane->dialect->end)
+        lane->dialect->end(lane);
+    tl_map_remove(&reader->lanes, &(uint64_t){(uint64_t)lane->label});
+    free(lane->held.items);
+    free(lane);
+}
+
+static void open_lane(log_reader *reader, const timer_dialect *dialect, int64_t label, tl_slice line,
+                      tl_slice text) {
+    timer_lane *lane = calloc(1, sizeof *lane);
+    timer_lane **slot = lane ? tl_map_put(&reader->lanes, &(uint64_t){(uint64_t)label}) : NULL;
+    if (!slot) {
+        free(lane);
+        reader->file->failed = true;
+        return;
+    }
+    *slot = lane;
+    lane->file = reader->file;
+    lane->label = label;
+    lane->dialect = dialect;
+    if (dialect->read(lane, line, text) == TIMER_DONE)
+        close_lane(reader, lane);
+}
+
+static bool looks_like_row(tl_slice text) {
+    size_t reals = 0;
+    for (tl_slice word; (word = timer_take_word(&text)).length;)
+        reals += timer_starts(word, "****") || (tl_slice_has(word, ".") && !isnan(timer_number(word)));
+    return reals >= 2;
+}
+
+static void note_stray(timer_lane *lane, tl_slice text, bool is_cut) {
+    lane->strays++;
+    if (!lane->header.layout || !text.length)
+        return;
+    lane->first_doubtful = lane->doubtful++ ? lane->first_doubtful : lane->file->offset;
+    if (is_cut || (lane->strays == 1 && looks_like_row(text)))
+        timer_confirm_doubts(lane);
+}
+
+static void read_line(log_reader *reader, const char *start, const char *end, bool is_cut) {
+    const char *first = skip_blanks(start, end);
+    int64_t label = -1;
+    const char *rest =
+        first < end && (*first == '[' || tl_is_digit(*first)) ? after_label(first, end, &label) : NULL;
+    label = rest ? label : -1;
+    first = rest ? skip_blanks(rest, end) : first;
+    if (!reader->lanes.count && (first == end || !reader->by_initial[(uint8_t)*first]))
+        return;
+    while (end > first && timer_is_blank(end[-1]))
+        end--;
+    tl_slice text = tl_slice_between(first, end);
+    tl_slice line = tl_slice_between(rest ? rest : start, end);
+    timer_lane **slot = tl_map_find(&reader->lanes, &(uint64_t){(uint64_t)label});
+    timer_lane *lane = slot ? *slot : NULL;
+    timer_verdict verdict = lane ? lane->dialect->read(lane, line, text) : TIMER_STRAY;
+    const timer_dialect *next = verdict == TIMER_STRAY ? dialect_for(reader, text) : NULL;
+    if (lane && verdict == TIMER_TAKEN)
+        lane->strays = 0;
+    else if (lane && verdict == TIMER_STRAY && !next)
+        note_stray(lane, text, is_cut);
+    if (lane &&
+        (verdict == TIMER_DONE || next || (lane->strays > MOST_STRAYS && !lane->dialect->reads_to_end)))
+        close_lane(reader, lane);
+    if (next)
+        open_lane(reader, next, label, line, text);
+}
+
+/* A line beyond the limit is no row of any table, and is read in pieces. */
+static void read_lines(log_reader *reader) {
+    timer_file *file = reader->file;
+    tl_slice head = tl_stream_peek(file->stream, READ_BYTES);
+    char line_end =
+        memchr(head.data, '\n', head.length) || !memchr(head.data, '\r', head.length) ? '\n' : '\r';
+    for (size_t wanted = READ_BYTES; !file->failed;) {
+        tl_slice bytes = tl_stream_peek(file->stream, wanted);
+        const char *at = bytes.data;
+        const char *end = tl_slice_end(bytes);
+        for (const char *stop; (stop = memchr(at, line_end, (size_t)(end - at))); at = stop + 1) {
+            read_line(reader, at, stop, false);
+            file->offset += stop + 1 - at;
+        }
+        bool is_last = bytes.length < wanted;
+        if (is_last || end - at > LONGEST_LINE) {
+            read_line(reader, at, end, is_last);
+            file->offset += end - at;
+            at = end;
+        }
+        if (is_last)
+            return;
+        tl_stream_skip(file->stream, (size_t)(at - bytes.data));
+        wanted = (size_t)(end - at) + READ_BYTES;
+    }
+}
+
+void timer_read_log(timer_file *file) {
+    log_reader reader = {file, .lanes = tl_map_make(1, sizeof(timer_lane *))};
+    for (size_t i = 0; i < TL_COUNT(dialects); i++)
+        for (const char *initial = dialects[i]->initials; *initial; initial++)
+            reader.by_initial[(uint8_t)*initial] |= (uint16_t)(1U << i);
+    read_lines(&reader);
+    while (reader.lanes.count)
+        close_lane(&reader, *(timer_lane **)tl_map_value(&reader.lanes, 0));
+    tl_map_free(&reader.lanes);
+}

@@ -1,0 +1,45 @@
+/* The block that PBS adds to a job's output at NCI. */
+#include "formats/timers/log.h"
+
+static bool begins(const timer_file *file, tl_slice text) {
+    (void)file;
+    return timer_starts(text, "Resource Usage on ");
+}
+
+static void add_walltime(timer_lane *lane, tl_slice rest) {
+    double seconds = timer_clock_time(timer_take_word(&rest));
+    timer_check_row(lane->file, TL_TIMERS_PBS, lane->file->offset, isnan(seconds));
+    tl_timer *timer = timer_add(lane->file, lane->report, TL_LITERAL("pbs_walltime"));
+    timer->figures[TL_TIMER_MAX] = seconds;
+    timer->status = (uint8_t)lane->report->status;
+    tl_fact_offer(&lane->report->facts[TL_FACT_WALL],
+                  (tl_fact){seconds, TL_TOLD_BY_SCHEDULER, "PBS's Walltime Used"});
+}
+
+static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
+    (void)line;
+    if (!lane->report)
+        timer_begin_report(lane);
+    else if (timer_starts(text, "====="))
+        return TIMER_DONE;
+    else if (timer_starts(text, "Job Id:"))
+        lane->report->job_id = tl_pool_intern(lane->file->pool, timer_after(text, ":"));
+    else if (timer_starts(text, "Exit Status:"))
+        lane->report->status = timer_number_after(text, ":") == 0 ? TL_SUCCEEDED : TL_FAILED;
+    else if (tl_slice_has(text, "NCPUs Used:"))
+        tl_fact_offer(
+            &lane->report->facts[TL_FACT_CORES],
+            (tl_fact){timer_number_after(text, "NCPUs Used:"), TL_TOLD_BY_SCHEDULER, "PBS's NCPUs Used"});
+    else if (tl_slice_has(text, "Walltime Used:"))
+        add_walltime(lane, timer_after(text, "Walltime Used:"));
+    else
+        return TIMER_STRAY;
+    return TIMER_TAKEN;
+}
+
+static void end(timer_lane *lane) {
+    tl_source_notice(lane->file->source, TL_NOTICE_TRUNCATED, lane->file->offset, !lane->report->timers.count,
+                     "PBS's resource usage ends before its walltime");
+}
+
+const timer_dialect timer_pbs = {TL_TIMERS_PBS, "R", begins, read_line, end};

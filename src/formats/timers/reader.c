@@ -1,0 +1,106 @@
+#include "formats/timers/file.h"
+
+#include "formats/json/token.h"
+
+#include <stdlib.h>
+
+enum { HEAD_BYTES = 4096, LARGEST_RECORD = 1 << 20, LARGEST_TABLE = 256 << 20 };
+
+tl_report *timer_new_report(timer_file *file, tl_timer_format format) {
+    tl_report *report = tl_report_new(format, file->source, file->pool);
+    if (report && tl_array_push(file->reports, report))
+        return report;
+    free(report);
+    file->failed = true;
+    return &file->spare_report;
+}
+
+tl_timer *timer_add(timer_file *file, tl_report *report, tl_slice name) {
+    file->spare_timer = tl_timer_make(tl_pool_intern(file->pool, name));
+    file->failed = file->failed || !tl_array_push(&report->timers, file->spare_timer);
+    return file->failed ? &file->spare_timer : &report->timers.items[report->timers.count - 1];
+}
+
+void timer_note_bad_rows(const timer_file *file, tl_timer_format format, int64_t offset, uint64_t count) {
+    tl_source_notice(file->source, TL_NOTICE_DAMAGED, offset, count, "a line of the %s table cannot be read",
+                     tl_timer_format_names[format]);
+}
+
+/* Fortran writes the odd zero byte into its logs. */
+static bool is_binary(tl_slice head) {
+    size_t controls = 0;
+    for (size_t i = 0; i < head.length; i++)
+        controls += (unsigned char)head.data[i] < '\t';
+    return controls > head.length / 4 || timer_starts(head, "\211HDF") || timer_starts(head, "CDF\1") ||
+           timer_starts(head, "CDF\2") || timer_starts(head, "CDF\5") || timer_starts(head, "\177ELF");
+}
+
+static bool is_json(tl_slice head) {
+    const char *end = tl_slice_end(head);
+    const char *first = tl_json_skip_gap(head.data, end);
+    const char *second = first < end ? tl_json_skip_gap(first + 1, end) : end;
+    return second < end && ((*first == '{' && *second == '"') || (*first == '[' && *second == '{'));
+}
+
+/* Empty if it is too large. */
+static tl_slice load(const timer_file *file, size_t limit, const char *what) {
+    tl_slice text = tl_stream_peek(file->stream, limit + 1);
+    if (text.length <= limit)
+        return text;
+    if (what)
+        tl_source_notice(file->source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1,
+                         "it passes the limit of %zu MiB for %s", limit >> 20, what);
+    return TL_LITERAL("");
+}
+
+/* Only configurations are known by their names, which their programs fix. */
+static void read_file(timer_file *file, const char *layout_variable) {
+    tl_slice name = timer_path_part(file->source->path, 0);
+    if (timer_starts(tl_stream_peek(file->stream, HEAD_BYTES), "\xEF\xBB\xBF"))
+        tl_stream_skip(file->stream, (size_t)(file->offset = 3));
+    tl_slice head = tl_stream_peek(file->stream, HEAD_BYTES);
+    head.length = TL_MIN(head.length, HEAD_BYTES);
+    if (timer_starts(head, "SQLite format 3"))
+        timer_read_cylc_database(file, load(file, LARGEST_TABLE, "a database"));
+    else if (is_binary(head))
+        return;
+    else if (tl_slice_is(name, "config.yaml"))
+        timer_read_payu_settings(file, load(file, LARGEST_RECORD, "a configuration"));
+    else if (tl_slice_is(name, "nuopc.runconfig"))
+        timer_read_nuopc_settings(file, load(file, LARGEST_RECORD, "a configuration"));
+    else if (tl_slice_has(name, "rose-suite") && tl_slice_has(name, ".conf"))
+        timer_read_rose_settings(file, load(file, LARGEST_RECORD, "a configuration"), layout_variable);
+    else if (is_json(head))
+        timer_read_json(file, load(file, LARGEST_RECORD, NULL));
+    else if (timer_is_csv(head))
+        timer_read_csv(file, load(file, LARGEST_TABLE, "a CSV file"));
+    else
+        timer_read_log(file);
+}
+
+static bool tells_nothing(const tl_report *report) {
+    for (size_t i = 0; i < TL_FACT_COUNT; i++)
+        if (report->facts[i].trust)
+            return false;
+    return !report->timers.count && !report->status;
+}
+
+bool tl_read_reports(tl_stream *stream, tl_pool *pool, const char *layout_variable, tl_reports *reports) {
+    timer_file file = {stream, stream->source, pool, reports, .ice_ranks = NAN};
+    read_file(&file, layout_variable);
+    size_t kept = 0;
+    for (size_t i = 0; i < reports->count; i++) {
+        tl_report *report = reports->items[i];
+        if (tells_nothing(report)) {
+            free(report->timers.items);
+            free(report);
+            continue;
+        }
+        report->summary = kept;
+        reports->items[kept++] = report;
+    }
+    reports->count = kept;
+    bool failed = file.failed || file.scratch.failed;
+    tl_buffer_free(&file.scratch);
+    return !failed;
+}
