@@ -58,7 +58,7 @@ static void draw_bar(tl_chart *chart, const layout *plan, const tl_chart_bar *ba
         tl_canvas_attribute(chart, "x", fmin(zero, end));
         tl_canvas_attribute(chart, "y", y - BAR_THICKNESS / 2);
         /* A sliver tells a little from nothing. */
-        tl_canvas_attribute(chart, "width", bar->value ? fmax(fabs(end - zero), 1) : 0);
+        tl_canvas_attribute(chart, "width", bar->value != 0 ? fmax(fabs(end - zero), 1) : 0);
         tl_canvas_attribute(chart, "height", BAR_THICKNESS);
         tl_buffer_add_string(&chart->body, "/>\n");
         tl_canvas_close_group(chart);

@@ -7,7 +7,7 @@
 #define MARGIN 16.0 /* above the first block and below the last */
 
 double tl_canvas_take(tl_chart *chart, double height) {
-    double top = chart->height ? chart->height + TL_CHART_GAP : MARGIN;
+    double top = chart->height > 0 ? chart->height + TL_CHART_GAP : MARGIN;
     chart->height = top + height;
     return top;
 }

@@ -95,7 +95,7 @@ void tl_label_draw(tl_chart *chart, tl_label label, tl_slice text) {
     text = printable(chart, text);
     double width = printable_width(label.font, text);
     /* The slack is for rounding, where the room was worked out from this very text. */
-    bool is_cut = label.room && width > label.room + 0.01;
+    bool is_cut = label.room > 0 && width > label.room + 0.01;
     if (is_cut) {
         tl_buffer_add_string(out, "<g><title>");
         add_xml(out, text);
