@@ -41,53 +41,81 @@ static tl_slice duration_at(tl_writer *writer, tl_arena *texts, const tl_table *
 
 enum { SPEEDUP, IDEAL, EFFICIENCY, CURVES };
 
+typedef struct {
+    tl_slice region;
+    double size;
+    size_t row, first_row; /* its own, and its region's */
+} sample;
+
 /* No array has more items than the table has rows. */
 typedef struct {
     const char *size_name; /* cores or nodes */
-    double *sizes;         /* distinct and rising */
+    sample *samples;
+    double *sizes; /* distinct and rising */
     tl_chart_point *points[CURVES];
     tl_chart_line *lines[CURVES];
     tl_chart_cell *headings, *times;
     tl_chart_row *regions;
-    size_t size_count, region_count, ideal_count;
+    size_t sample_count, size_count, region_count, ideal_count;
 } study;
 
 static int compare_sizes(const void *a, const void *b) {
     return TL_ORDER(*(const double *)a, *(const double *)b);
 }
 
-static void gather_sizes(study *self, const tl_table *table) {
-    size_t count = 0;
+static int by_region(const void *left, const void *right) {
+    const sample *a = left;
+    const sample *b = right;
+    int order = tl_slice_compare(a->region, b->region);
+    return order ? order : TL_ORDER(a->row, b->row);
+}
+
+static int by_place(const void *left, const void *right) {
+    const sample *a = left;
+    const sample *b = right;
+    return a->first_row != b->first_row ? TL_ORDER(a->first_row, b->first_row) : TL_ORDER(a->size, b->size);
+}
+
+/* --sort scatters a region's rows. They are put together again, where the first of them stands. */
+static void gather_samples(study *self, const tl_table *table) {
+    sample *samples = self->samples;
     for (size_t row = 0; row < table->row_count; row++) {
-        self->sizes[count] = number_at(table, row, self->size_name);
-        if (!isnan(self->sizes[count]))
-            count++;
+        double size = number_at(table, row, self->size_name);
+        if (!isnan(size))
+            samples[self->sample_count++] = (sample){text_at(table, row, "region"), size, row, row};
     }
-    qsort(self->sizes, count, sizeof *self->sizes, compare_sizes);
-    for (size_t i = 0; i < count; i++)
+    qsort(samples, self->sample_count, sizeof *samples, by_region);
+    for (size_t i = 1; i < self->sample_count; i++)
+        if (tl_slice_equal(samples[i].region, samples[i - 1].region))
+            samples[i].first_row = samples[i - 1].first_row;
+    qsort(samples, self->sample_count, sizeof *samples, by_place);
+}
+
+static void gather_sizes(study *self) {
+    for (size_t i = 0; i < self->sample_count; i++)
+        self->sizes[i] = self->samples[i].size;
+    qsort(self->sizes, self->sample_count, sizeof *self->sizes, compare_sizes);
+    for (size_t i = 0; i < self->sample_count; i++)
         if (!i || self->sizes[i] != self->sizes[i - 1])
             self->sizes[self->size_count++] = self->sizes[i];
 }
 
 static void gather_regions(study *self, tl_writer *writer, tl_arena *texts, const tl_table *table) {
     static const char *const columns[CURVES] = {"speedup", "ideal_speedup", "efficiency_percent"};
-    for (size_t row = 0, at = 0; row < table->row_count; row++) {
-        tl_slice name = text_at(table, row, "region");
-        double size = number_at(table, row, self->size_name);
-        if (isnan(size))
-            continue;
-        if (!self->region_count || !tl_slice_equal(name, self->regions[self->region_count - 1].name))
-            self->regions[self->region_count++] = (tl_chart_row){name, &self->times[at]};
+    for (size_t i = 0; i < self->sample_count; i++) {
+        const sample *at = &self->samples[i];
+        if (!i || at->first_row != at[-1].first_row)
+            self->regions[self->region_count++] = (tl_chart_row){at->region, &self->times[i]};
         size_t region = self->region_count - 1;
         size_t count = ++self->regions[region].count;
-        const double *found = bsearch(&size, self->sizes, self->size_count, sizeof size, compare_sizes);
-        self->times[at] =
-            (tl_chart_cell){(size_t)(found - self->sizes), duration_at(writer, texts, table, row)};
+        const double *size = bsearch(&at->size, self->sizes, self->size_count, sizeof *size, compare_sizes);
+        self->times[i] =
+            (tl_chart_cell){(size_t)(size - self->sizes), duration_at(writer, texts, table, at->row)};
         for (size_t curve = 0; curve < CURVES; curve++) {
-            self->points[curve][at] = (tl_chart_point){size, number_at(table, row, columns[curve])};
-            self->lines[curve][region] = (tl_chart_line){name, &self->points[curve][at + 1 - count], count};
+            self->points[curve][i] = (tl_chart_point){at->size, number_at(table, at->row, columns[curve])};
+            self->lines[curve][region] =
+                (tl_chart_line){at->region, &self->points[curve][i + 1 - count], count};
         }
-        at++;
     }
 }
 
@@ -166,19 +194,21 @@ static void draw_times(const study *self, tl_writer *writer, tl_arena *texts) {
 static bool draw_scaling(tl_writer *writer, tl_arena *texts, const tl_table *table) {
     size_t most = table->row_count;
     study self = {.size_name = table->columns.items[1].name,
+                  .samples = calloc(most, sizeof *self.samples),
                   .sizes = calloc(most, sizeof *self.sizes),
                   .headings = calloc(most, sizeof *self.headings),
                   .times = calloc(most, sizeof *self.times),
                   .regions = calloc(most, sizeof *self.regions)};
-    bool ok = self.sizes && self.headings && self.times && self.regions;
+    bool ok = self.samples && self.sizes && self.headings && self.times && self.regions;
     for (size_t curve = 0; curve < CURVES; curve++) {
         self.points[curve] = calloc(most, sizeof *self.points[curve]);
         self.lines[curve] = calloc(most, sizeof *self.lines[curve]);
         ok = ok && self.points[curve] && self.lines[curve];
     }
     if (ok)
-        gather_sizes(&self, table);
-    if (self.size_count) {
+        gather_samples(&self, table);
+    if (self.sample_count) {
+        gather_sizes(&self);
         gather_regions(&self, writer, texts, table);
         merge_ideals(&self);
         draw_curves(&self, &writer->chart);
@@ -188,6 +218,7 @@ static bool draw_scaling(tl_writer *writer, tl_arena *texts, const tl_table *tab
         free(self.points[curve]);
         free(self.lines[curve]);
     }
+    free(self.samples);
     free(self.sizes);
     free(self.headings);
     free(self.times);
@@ -197,37 +228,23 @@ static bool draw_scaling(tl_writer *writer, tl_arena *texts, const tl_table *tab
 
 /* ---- Comparison ---- */
 
-/* Long paths of runs often differ only in the middle, which is just what a chart would cut. So the parts
- * that they all share move to a note. */
+/* Long paths of runs often differ only before a shared end, which is just the part that a chart would keep.
+ * So that end moves to a note. */
 static void shorten_runs(tl_writer *writer, tl_chart_bar *bars, size_t count) {
-    tl_slice first = bars[0].name;
-    size_t start = first.length; /* bytes that all share */
-    size_t end = first.length;
-    size_t shortest = first.length;
+    tl_slice end = bars[0].name;
     size_t longest = 0;
     for (size_t i = 0; i < count; i++) {
         tl_slice name = bars[i].name;
-        size_t same = 0;
-        shortest = TL_MIN(shortest, name.length);
         longest = TL_MAX(longest, name.length);
-        while (same < TL_MIN(start, shortest) && name.data[same] == first.data[same])
-            same++;
-        start = same;
-        for (same = 0; same < TL_MIN(end, shortest); same++)
-            if (name.data[name.length - 1 - same] != first.data[first.length - 1 - same])
-                break;
-        end = same;
+        while (end.length && (end.data[0] != '/' || end.length >= name.length ||
+                              !tl_slice_equal(end, tl_slice_from(name, name.length - end.length))))
+            end = tl_slice_from(end, 1);
     }
-    while (start && (start == shortest || first.data[start - 1] != '/'))
-        start--;
-    while (end && (start + end >= shortest || first.data[first.length - end] != '/'))
-        end--;
-    if (longest <= LONG_RUN_NAME || start + end == 0)
+    if (longest <= LONG_RUN_NAME || !end.length)
         return;
     for (size_t i = 0; i < count; i++)
-        bars[i].name = (tl_slice){bars[i].name.data + start, bars[i].name.length - start - end};
-    tl_buffer_printf(&writer->scratch, "Runs: %.*s*%.*s", (int)start, first.data, (int)end,
-                     tl_slice_end(first) - end);
+        bars[i].name.length -= end.length;
+    tl_buffer_printf(&writer->scratch, "Each run ends in %.*s", (int)end.length, end.data);
     tl_chart_add_note(&writer->chart, tl_buffer_string(&writer->scratch));
     writer->scratch.length = 0;
 }
