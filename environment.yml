@@ -1,6 +1,6 @@
 # All that make demo, make test and make bench need, without root:
 #     conda env create -f environment.yml && conda activate tracelode
-# For make lint, add clang-tools.
+# For make lint, add clang-tools. For examples/study and its test, add openmpi.
 name: tracelode
 channels:
   - conda-forge
