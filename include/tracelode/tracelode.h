@@ -31,6 +31,7 @@ typedef enum {
     TL_ERROR_SYSTEM,  /* the operating system refused something, such as a temporary file */
     TL_ERROR_MEMORY,
     TL_ERROR_CANCELLED, /* a callback asked to stop */
+    TL_ERROR_FAILED,    /* the answer is that something failed; see tl_result_check */
 } tl_status;
 
 typedef struct {
@@ -46,18 +47,24 @@ typedef struct {
     const char *help;
 } tl_option;
 
-typedef struct {
+typedef struct tl_command {
     const char *name;
     const char *summary;
     const char *description;
     const char *examples;     /* one command a line */
     const tl_option *options; /* its own, beside the common ones; ends at a NULL name */
     unsigned screen_rows;     /* a row limit that suits a person; 0 for none */
+    /* What stands for the path in help, if that is no trace. Such a command takes no common options. */
+    const char *operand;
+    /* Commands such as "study run", one of which must be chosen; ends at NULL. NULL if there are none. */
+    const struct tl_command *const *verbs;
 } tl_command;
 
 /* NULL past the last one. */
 TL_API const tl_command *tl_command_at(size_t index);
 TL_API const tl_command *tl_command_find(const char *name, tl_error *error);
+/* `word` is as "run". If it is NULL, the error lists the verbs. */
+TL_API const tl_command *tl_verb_find(const tl_command *command, const char *word, tl_error *error);
 /* The options that every command takes; ends at a NULL name. */
 TL_API const tl_option *tl_common_options(void);
 /* The candidate that `word` most likely misspells, or NULL. */
@@ -71,7 +78,10 @@ typedef struct tl_result tl_result;
 /* Called now and then on the thread that runs the query. `total_bytes` is 0 when unknown, and
  * `done_bytes` starts again for a second pass. Return false to cancel. */
 typedef bool (*tl_progress_fn)(void *context, uint64_t done_bytes, uint64_t total_bytes);
+/* Told of each step of long work that reads no traces, such as "4cores-r1: done". */
+typedef void (*tl_message_fn)(void *context, const char *line);
 
+/* `command` is as "top" or "study run". */
 TL_API tl_query *tl_query_new(const char *command, tl_error *error);
 TL_API void tl_query_free(tl_query *query);
 /* A file, a folder, an archive, or "-" for standard input. */
@@ -79,6 +89,7 @@ TL_API bool tl_query_add_path(tl_query *query, const char *path, tl_error *error
 /* `option` has no leading dashes; `value` is NULL for a switch. Values are checked by tl_query_run. */
 TL_API bool tl_query_set(tl_query *query, const char *option, const char *value, tl_error *error);
 TL_API void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context);
+TL_API void tl_query_on_message(tl_query *query, tl_message_fn message, void *context);
 /* Says in which output format the result will be written, for those that shape it: "table" and "svg"
  * keep to the command's `screen_rows` unless the option "limit" is set, and "lami" needs each time range. */
 TL_API void tl_query_set_format(tl_query *query, const char *format);
@@ -134,6 +145,8 @@ typedef struct {
 TL_API bool tl_result_next(tl_result *result, const tl_table **table, tl_error *error);
 /* NULL past the last one. The list is complete once the last table has been read. */
 TL_API const tl_notice *tl_result_notice(const tl_result *result, size_t index);
+/* False if the tables tell of a failure that a script should stop for, such as a study's failed run. */
+TL_API bool tl_result_check(const tl_result *result, tl_error *error);
 TL_API void tl_result_free(tl_result *result);
 
 /* ---- Output ---- */

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-static const tl_analysis *const analyses[] = {&tl_overview, &tl_stats,   &tl_top,      &tl_events, &tl_tree,
-                                              &tl_cpu,      &tl_mem,     &tl_syscalls, &tl_irq,    &tl_sched,
-                                              &tl_io,       &tl_periods, &tl_timers,   &tl_scaling};
+static const tl_analysis *const analyses[] = {
+    &tl_overview, &tl_stats, &tl_top, &tl_events,  &tl_tree,   &tl_cpu,     &tl_mem,  &tl_syscalls,
+    &tl_irq,      &tl_sched, &tl_io,  &tl_periods, &tl_timers, &tl_scaling, &tl_study};
 
 const tl_command *tl_command_at(size_t index) {
     return index < TL_COUNT(analyses) ? &analyses[index]->command : NULL;

@@ -32,7 +32,7 @@ typedef struct tl_analysis {
 } tl_analysis;
 
 extern const tl_analysis tl_stats, tl_top, tl_events, tl_tree, tl_overview, tl_cpu, tl_mem, tl_syscalls,
-    tl_irq, tl_sched, tl_io, tl_periods, tl_timers, tl_scaling;
+    tl_irq, tl_sched, tl_io, tl_periods, tl_timers, tl_scaling, tl_study;
 
 const tl_analysis *tl_analysis_find(const char *name, tl_error *error);
 /* A `schema` for an analysis whose `details` is its only one. */

@@ -4,12 +4,15 @@
 #include "output/writer.h"
 #include "query/outcome.h"
 #include "query/periods/matcher.h"
+#include "study/verbs.h"
 
 #include <stdlib.h>
 
 struct tl_query {
     const tl_analysis *analysis;
     tl_settings settings;
+    tl_message_fn message;
+    void *message_context;
 };
 
 struct tl_result {
@@ -18,6 +21,7 @@ struct tl_result {
     size_t next_table, next_pages;
     tl_schemas schemas;
     tl_notices notices;
+    tl_error verdict;
 };
 
 static const tl_option common_options[] = {
@@ -49,8 +53,43 @@ const tl_option *tl_common_options(void) {
     return common_options;
 }
 
+const tl_command *tl_verb_find(const tl_command *command, const char *word, tl_error *error) {
+    tl_speller speller = {.word = tl_slice_of(word ? word : "")};
+    tl_buffer words = {0};
+    for (const tl_command *const *verb = command->verbs; verb && *verb; verb++) {
+        const char *own_word = (*verb)->name + strlen(command->name) + 1;
+        if (tl_slice_is(speller.word, own_word)) {
+            tl_buffer_free(&words);
+            return *verb;
+        }
+        tl_speller_offer(&speller, own_word);
+        tl_buffer_printf(&words, " %s", own_word);
+    }
+    if (word)
+        tl_error_set(error, TL_ERROR_USAGE, "%s has no verb '%s'%s%s%s", command->name, word,
+                     tl_speller_hint(&speller, ""), words.length ? "\nIts verbs are:" : "",
+                     tl_buffer_string(&words));
+    else
+        tl_error_set(error, TL_ERROR_USAGE, "%s needs a verb:%s", command->name, tl_buffer_string(&words));
+    tl_buffer_free(&words);
+    return NULL;
+}
+
+/* Every command is the first member of an analysis. */
+static const tl_analysis *find_analysis(const char *name, tl_error *error) {
+    const char *space = strchr(name, ' ');
+    char *first = strndup(name, strcspn(name, " "));
+    const tl_command *command = first ? tl_command_find(first, error) : NULL;
+    if (!first)
+        tl_out_of_memory(error);
+    free(first);
+    if (command && (space || command->verbs))
+        command = tl_verb_find(command, space ? space + 1 : NULL, error);
+    return (const tl_analysis *)command;
+}
+
 tl_query *tl_query_new(const char *command, tl_error *error) {
-    const tl_analysis *analysis = tl_analysis_find(command, error);
+    const tl_analysis *analysis = find_analysis(command, error);
     tl_query *query = analysis ? calloc(1, sizeof *query) : NULL;
     if (query)
         query->analysis = analysis;
@@ -92,7 +131,7 @@ bool tl_query_set(tl_query *query, const char *option, const char *value, tl_err
     const tl_command *command = &query->analysis->command;
     tl_speller speller = {.word = tl_slice_of(option)};
     const tl_option *known = find_option(command->options, &speller);
-    if (!known)
+    if (!known && !command->operand)
         known = find_option(common_options, &speller);
     if (!known)
         return tl_fail(error, TL_ERROR_USAGE, "%s has no option --%s%s", command->name, option,
@@ -109,6 +148,11 @@ bool tl_query_set(tl_query *query, const char *option, const char *value, tl_err
 void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context) {
     query->settings.progress = progress;
     query->settings.progress_context = context;
+}
+
+void tl_query_on_message(tl_query *query, tl_message_fn message, void *context) {
+    query->message = message;
+    query->message_context = context;
 }
 
 void tl_query_set_format(tl_query *query, const char *format) {
@@ -152,6 +196,8 @@ bool tl_query_check(const tl_query *query, tl_error *error) {
     const tl_analysis *analysis = query->analysis;
     tl_error unwanted;
     error = error ? error : &unwanted;
+    if (analysis->command.operand)
+        return tl_fail(error, TL_ERROR_USAGE, "%s reads no traces", analysis->command.name);
     tl_run run;
     bool ok =
         start_run(query, &run, error) && (analysis->check ? analysis->check(analysis, &run, error)
@@ -171,6 +217,24 @@ static bool make_windows(const tl_query *query, tl_result *result, tl_error *err
     return ok;
 }
 
+static bool analyse(const tl_query *query, tl_result *result, tl_error *error) {
+    if (!start_run(query, &result->run, error) || !make_windows(query, result, error) ||
+        !query->analysis->answer(query->analysis, &result->run, &result->answer, error))
+        return false;
+    tl_outcome_take_notices(&result->run, &result->notices);
+    result->run.settings = NULL;
+    bool is_read_in_order = query->settings.for_people || query->settings.for_lami;
+    return !is_read_in_order || tl_answer_order_by_window(&result->answer) || tl_out_of_memory(error);
+}
+
+static bool carry_out(const tl_query *query, tl_result *result, tl_error *error) {
+    const tl_settings *settings = &query->settings;
+    study_listener listener = {settings->progress, settings->progress_context, query->message,
+                               query->message_context};
+    study_request request = {settings, listener, &result->answer, &result->notices, &result->verdict};
+    return study_answer(&query->analysis->command, &request, error);
+}
+
 tl_result *tl_query_run(const tl_query *query, tl_error *error) {
     tl_error unwanted;
     error = error ? error : &unwanted;
@@ -180,15 +244,10 @@ tl_result *tl_query_run(const tl_query *query, tl_error *error) {
         return NULL;
     }
     result->schemas = schemas_of(query);
-    if (start_run(query, &result->run, error) && make_windows(query, result, error) &&
-        query->analysis->answer(query->analysis, &result->run, &result->answer, error)) {
-        tl_outcome_take_notices(&result->run, &result->notices);
-        result->run.settings = NULL;
-        bool is_read_in_order = query->settings.for_people || query->settings.for_lami;
-        if (!result->notices.failed && (!is_read_in_order || tl_answer_order_by_window(&result->answer)))
-            return result;
-        tl_out_of_memory(error);
-    }
+    bool ok =
+        query->analysis->command.operand ? carry_out(query, result, error) : analyse(query, result, error);
+    if (ok && (!result->notices.failed || tl_out_of_memory(error)))
+        return result;
     tl_result_free(result);
     return NULL;
 }
@@ -213,6 +272,10 @@ const tl_schemas *tl_result_schemas(const tl_result *result) {
 
 const tl_notice *tl_result_notice(const tl_result *result, size_t index) {
     return index < result->notices.list.count ? &result->notices.list.items[index] : NULL;
+}
+
+bool tl_result_check(const tl_result *result, tl_error *error) {
+    return !result->verdict.status || tl_fail(error, result->verdict.status, "%s", result->verdict.message);
 }
 
 void tl_result_free(tl_result *result) {

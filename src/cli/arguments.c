@@ -47,22 +47,35 @@ static bool unknown(tl_error *error, const char *what, const char *dashes, const
     return misuse(error, "there is no %s '%s%s'", what, dashes, word);
 }
 
+typedef struct {
+    const char *name;
+    const tl_option *found;
+    const char *others[MOST_NAMES];
+    size_t count;
+} option_search;
+
+static void search_options(option_search *search, const tl_option *options) {
+    for (; options->name && !search->found; options++)
+        if (!strcmp(options->name, search->name))
+            search->found = options;
+        else if (search->count < MOST_NAMES)
+            search->others[search->count++] = options->name;
+}
+
 /* Options may stand before the command, so those of every command are searched. */
 static const tl_option *find_option(const char *name, tl_error *error) {
-    const char *names[MOST_NAMES];
-    size_t count = 0;
-    for (size_t list = 0; list < 2 || tl_command_at(list - 2); list++) {
-        const tl_option *option = list == 0   ? cli_options
-                                  : list == 1 ? tl_common_options()
-                                              : tl_command_at(list - 2)->options;
-        for (; option->name && count < MOST_NAMES; option++) {
-            if (!strcmp(option->name, name))
-                return option;
-            names[count++] = option->name;
-        }
+    option_search search = {.name = name};
+    search_options(&search, cli_options);
+    search_options(&search, tl_common_options());
+    const tl_command *command;
+    for (size_t i = 0; (command = tl_command_at(i)); i++) {
+        search_options(&search, command->options);
+        for (const tl_command *const *verb = command->verbs; verb && *verb; verb++)
+            search_options(&search, (*verb)->options);
     }
-    unknown(error, "option", "--", name, names, count);
-    return NULL;
+    if (!search.found)
+        unknown(error, "option", "--", name, search.others, search.count);
+    return search.found;
 }
 
 /* Reads the option at `*at`, and moves on to its last word. */
@@ -177,12 +190,31 @@ static bool find_command(argument *arguments, size_t count, cli_request *request
     return true;
 }
 
+/* Without a verb, the command stays: that does for --help, and a query refuses it. */
+static bool find_verb(argument *arguments, size_t count, cli_request *request, tl_error *error) {
+    for (size_t i = 0; request->command && request->command->verbs && i < count; i++) {
+        if (arguments[i].option || !arguments[i].value)
+            continue;
+        request->command = tl_verb_find(request->command, arguments[i].value, error);
+        arguments[i].value = NULL;
+        return request->command;
+    }
+    return true;
+}
+
+static bool names_archive(const char *path) {
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && (!strcmp(dot, ".gz") || !strcmp(dot, ".tgz"));
+}
+
 static bool fill_query(const argument *arguments, size_t count, cli_request *request, tl_error *error) {
     const tl_command *command = request->command ? request->command : tl_command_at(0);
     tl_query *query = request->query = tl_query_new(command->name, error);
     if (!query)
         return false;
     tl_query_set_format(query, request->format);
+    if (command->operand && names_archive(request->output_path))
+        return misuse(error, "-o is for the table; 'study archive' takes the archive's name with --to");
     bool has_path = false;
     for (const argument *next = arguments; next < arguments + count; next++) {
         has_path |= !next->option && next->value;
@@ -195,7 +227,8 @@ static bool fill_query(const argument *arguments, size_t count, cli_request *req
     struct stat input;
     bool is_fed =
         strcmp(request->format, "lami") != 0 && !fstat(STDIN_FILENO, &input) && !S_ISCHR(input.st_mode);
-    return has_path || !request->command || !is_fed || tl_query_add_path(query, "-", error);
+    return has_path || !request->command || command->operand || !is_fed ||
+           tl_query_add_path(query, "-", error);
 }
 
 bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error) {
@@ -209,7 +242,7 @@ bool cli_read_arguments(int count, char **words, cli_request *request, tl_error 
     size_t left = 0;
     bool ok = split(words + (count > 0), request, arguments, &left, error);
     request->format = request->format ? request->format : format_of(request->output_path);
-    ok = ok && find_command(arguments, left, request, error) &&
+    ok = ok && find_command(arguments, left, request, error) && find_verb(arguments, left, request, error) &&
          (request->wants_help || request->wants_version || request->wants_lami_version ||
           fill_query(arguments, left, request, error));
     free(arguments);

@@ -46,6 +46,12 @@ bool cli_output_close(cli_output *output, bool is_whole, tl_error *error);
 
 void cli_print_error(const tl_error *error);
 void cli_print_notices(const tl_result *result);
+void cli_print_message(void *context, const char *line);
+
+/* For work that has to be wound up: a signal then cancels the query, and does not end the process. */
+void cli_defer_signals(tl_query *query);
+/* Ends the process by the signal that was deferred, if there was one. */
+void cli_raise_deferred(void);
 
 typedef struct {
     double started, last_drawn; /* seconds */

@@ -28,15 +28,28 @@ static void print_commands(void) {
                    "tracelode top --help\n");
 }
 
+static void print_command(const tl_command *command) {
+    printf("Usage: tracelode %s%s %s [options]\n\n%s\n", command->name, command->verbs ? " VERB" : "",
+           command->operand ? command->operand : "PATH...", command->description);
+    if (command->verbs)
+        puts("\nVerbs:");
+    for (const tl_command *const *verb = command->verbs; verb && *verb; verb++)
+        printf("  %-10s%s\n", (*verb)->name + strlen(command->name) + 1, (*verb)->summary);
+    print_examples(command->examples);
+    if (command->options->name)
+        puts("\nOptions:");
+    print_options(command->options);
+}
+
 void cli_print_help(const tl_command *command) {
-    if (!command) {
+    if (command)
+        print_command(command);
+    else
         print_commands();
-    } else {
-        printf("Usage: tracelode %s PATH... [options]\n\n%s\n", command->name, command->description);
-        print_examples(command->examples);
-        if (command->options->name)
-            puts("\nOptions:");
-        print_options(command->options);
+    if (command && command->operand) {
+        puts("\nCommon options:");
+        print_options(cli_options);
+        return;
     }
     puts("\nCommon options:");
     print_options(tl_common_options());

@@ -24,12 +24,21 @@ static bool write_result(tl_result *result, const char *format, cli_output *outp
     return tl_result_write(result, format, style, size.ws_col, cli_output_write, output, error);
 }
 
-static bool answer(const cli_request *request, cli_output *output, tl_error *error) {
-    cli_progress progress = {0};
-    if (request->wants_progress_lines)
-        tl_query_on_progress(request->query, cli_progress_print, &progress);
+static void follow_work(const cli_request *request, cli_progress *progress) {
+    if (!request->no_progress)
+        tl_query_on_message(request->query, cli_print_message, NULL);
+    if (request->command && request->command->operand)
+        cli_defer_signals(request->query);
+    else if (request->wants_progress_lines)
+        tl_query_on_progress(request->query, cli_progress_print, progress);
     else if (!request->no_progress && is_capable_terminal(STDERR_FILENO))
-        tl_query_on_progress(request->query, cli_progress_draw, &progress);
+        tl_query_on_progress(request->query, cli_progress_draw, progress);
+}
+
+/* Sets `verdict` if the answer is whole, and tells of a failure. */
+static bool answer(const cli_request *request, cli_output *output, tl_error *verdict, tl_error *error) {
+    cli_progress progress = {0};
+    follow_work(request, &progress);
     tl_result *result = tl_query_run(request->query, error);
     cli_progress_clear(&progress);
     if (result && request->wants_progress_lines)
@@ -37,11 +46,13 @@ static bool answer(const cli_request *request, cli_output *output, tl_error *err
     bool ok = result && write_result(result, request->format, output, error);
     if (result)
         cli_print_notices(result);
+    if (ok)
+        tl_result_check(result, verdict);
     tl_result_free(result);
     return ok;
 }
 
-static bool serve(const cli_request *request, tl_error *error) {
+static bool serve(const cli_request *request, tl_error *verdict, tl_error *error) {
     bool only_tells = request->wants_version || request->wants_help || request->wants_lami_version;
     cli_output output;
     bool ok = cli_output_open(&output, only_tells ? NULL : request->output_path, error);
@@ -54,7 +65,8 @@ static bool serve(const cli_request *request, tl_error *error) {
     else if (ok && request->wants_metadata)
         ok = tl_write_lami_metadata(request->query, cli_output_write, &output, error);
     else if (ok)
-        ok = request->wants_check ? tl_query_check(request->query, error) : answer(request, &output, error);
+        ok = request->wants_check ? tl_query_check(request->query, error)
+                                  : answer(request, &output, verdict, error);
     return cli_output_close(&output, ok, error);
 }
 
@@ -65,10 +77,13 @@ static int run(int count, char **words) {
     }
     cli_request request;
     tl_error error;
-    bool ok = cli_read_arguments(count, words, &request, &error) && serve(&request, &error);
+    tl_error verdict = {TL_OK};
+    bool ok = cli_read_arguments(count, words, &request, &error) && serve(&request, &verdict, &error);
     tl_query_free(request.query);
+    if (verdict.status)
+        cli_print_error(&verdict);
     if (ok)
-        return EXIT_ANSWERED;
+        return verdict.status ? EXIT_FAILED : EXIT_ANSWERED;
     if (!strcmp(request.format, "lami"))
         tl_write_lami_error(&error, cli_output_write, &(cli_output){.file = stdout});
     else
@@ -87,5 +102,6 @@ int main(int count, char **words) {
     else
         status = translated.items ? run(translated.count, translated.items) : run(count, words);
     cli_words_free(&translated);
+    cli_raise_deferred();
     return status;
 }

@@ -18,6 +18,11 @@ void cli_print_error(const tl_error *error) {
     fputs(error->status == TL_ERROR_USAGE ? "\nTry 'tracelode --help'.\n" : "\n", stderr);
 }
 
+void cli_print_message(void *context, const char *line) {
+    tl_write_printable(line, false, write_error_stream, context);
+    fputc('\n', stderr);
+}
+
 static void print_notice(const tl_notice *notice) {
     fprintf(stderr, "tracelode: %s: ", notice->kind);
     if (notice->path) {
