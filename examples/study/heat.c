@@ -13,7 +13,12 @@ static struct {
     int grain; /* FMS's level of detail */
     int hits;
     double seconds;
-} clocks[CLOCK_COUNT] = {{"Total runtime", 0}, {"Initialization", 1}, {"Halo exchange", 31}, {"Stencil", 31}};
+} clocks[CLOCK_COUNT] = {
+    [TOTAL] = {.name = "Total runtime", .grain = 0},
+    [SETUP] = {.name = "Initialization", .grain = 1},
+    [HALO] = {.name = "Halo exchange", .grain = 31},
+    [STENCIL] = {.name = "Stencil", .grain = 31},
+};
 
 static int rank, ranks;
 

@@ -18,6 +18,8 @@ typedef struct {
     const char *path;
     const char *top; /* the one folder at the top of the archive */
     struct stat draft;
+    int file;
+    bool is_abandoned;
     struct archive *writer;
     uint64_t digest; /* of every name, link and content, in order */
     study_archive_tally *tally;
@@ -161,18 +163,28 @@ static bool add_path(packing *p, const char *inner, const ancestor *parent) {
     return true;
 }
 
-static bool pack(packing *p, int file) {
+static la_ssize_t write_block(struct archive *writer, void *context, const void *bytes, size_t length) {
+    const packing *p = context;
+    if (!p->is_abandoned && study_write_all(p->file, (tl_slice){bytes, length}))
+        return (la_ssize_t)length;
+    archive_set_error(writer, errno, "the write failed");
+    return -1;
+}
+
+static bool pack(packing *p) {
     p->writer = archive_write_new();
     if (!p->writer)
         return tl_out_of_memory(p->error);
     /* GNU's format keeps a name's bytes as they are, whatever the locale. */
-    bool ok =
-        (!archive_write_add_filter_gzip(p->writer) && !archive_write_set_format_gnutar(p->writer) &&
-         !archive_write_set_bytes_in_last_block(p->writer, 1) && !archive_write_open_fd(p->writer, file)) ||
-        write_failed(p);
+    bool ok = (!archive_write_add_filter_gzip(p->writer) && !archive_write_set_format_gnutar(p->writer) &&
+               !archive_write_set_bytes_in_last_block(p->writer, 1) &&
+               !archive_write_open(p->writer, p, NULL, write_block, NULL)) ||
+              write_failed(p);
     ok = ok && add_path(p, "", NULL) && (!archive_write_close(p->writer) || write_failed(p));
+    /* Freeing the writer pads the file at hand to its full size, unless the output refuses. */
+    p->is_abandoned = !ok;
     archive_write_free(p->writer);
-    return ok && (!fsync(file) || study_refused(p->error, "write", p->path));
+    return ok && (!fsync(p->file) || study_refused(p->error, "write", p->path));
 }
 
 static bool verify(const packing *p, const char *draft) {
@@ -229,13 +241,14 @@ bool study_archive(study *s, const char *path, study_archive_tally *tally, tl_er
         return study_refused(error, "write", path);
     packing p = {.study = s,
                  .path = path,
+                 .file = file,
                  .top = strrchr(folder.text, '/') + 1,
                  .digest = STUDY_HASH_START,
                  .tally = tally,
                  .block = malloc(BLOCK_BYTES),
                  .error = error};
     bool ok = (p.block || tl_out_of_memory(error)) &&
-              (!fstat(file, &p.draft) || study_refused(error, "write", path)) && pack(&p, file);
+              (!fstat(file, &p.draft) || study_refused(error, "write", path)) && pack(&p);
     tally->archive_bytes = (uint64_t)lseek(file, 0, SEEK_END);
     close(file);
     ok = ok && verify(&p, draft.text) && publish(draft.text, path, error);

@@ -57,7 +57,7 @@ bool study_read_file(const char *path, size_t most, tl_buffer *out) {
     return !failure;
 }
 
-static bool write_all(int file, tl_slice bytes) {
+bool study_write_all(int file, tl_slice bytes) {
     while (bytes.length) {
         ssize_t written = write(file, bytes.data, bytes.length);
         if (written < 0 && errno != EINTR)
@@ -75,7 +75,7 @@ bool study_write_file(const char *path, const tl_buffer *content, mode_t mode, t
     int file = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
     if (file < 0)
         return study_refused(error, "write", path);
-    bool ok = write_all(file, tl_buffer_slice(content)) && !fsync(file);
+    bool ok = study_write_all(file, tl_buffer_slice(content)) && !fsync(file);
     if (!close(file) && ok && !rename(draft.text, path))
         return true;
     study_blame_system(error, "write", path);

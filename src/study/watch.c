@@ -191,8 +191,10 @@ static void judge_launch(study *s, study_run *run, tl_value status) {
 static void follow_launch(study *s, study_run *run) {
     /* Life is checked before the files, which a script writes just before it ends. */
     int own_status = -1;
-    bool lives = run->child ? !study_reap(run->child, &own_status)
-                            : study_is_locked(study_attempt_file(s, run, "lock").text);
+    study_path lock = study_attempt_file(s, run, "lock");
+    /* Whoever holds the study's folder may be just about to launch it. */
+    bool is_awaited = s->lock < 0 && !study_exists(lock.text);
+    bool lives = run->child ? !study_reap(run->child, &own_status) : is_awaited || study_is_locked(lock.text);
     if (lives && run->child)
         return;
     run->child = 0;
