@@ -100,6 +100,7 @@ typedef struct {
     bool is_one_rank;
     int64_t rank; /* that one; -1 if unknown */
     bool is_tree;
+    bool lists_all_jobs;    /* of a workflow */
     double cores;           /* the component's own */
     double first_s, last_s; /* a scheduler log's times */
     tl_job_status status;

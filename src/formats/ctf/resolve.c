@@ -202,5 +202,9 @@ unsigned ctf_roles_of(const ctf_compiler *c, const ctf_symbol *symbol) {
             !strcmp(name, named[i].name) &&
             !(named[i].unless && shows(c, c->scopes[symbol->scope], named[i].unless)))
             roles |= IN(named[i].role);
+    /* Where packets have a CPU, a payload's is only the one that the event is about. */
+    if (symbol->scope == CTF_PAYLOAD && !strcmp(name, "cpu_id") &&
+        !shows(c, c->scopes[CTF_PACKET_CONTEXT], name) && !shows(c, c->scopes[CTF_COMMON_CONTEXT], name))
+        roles |= IN(CTF_CPU);
     return roles;
 }

@@ -157,6 +157,8 @@ void timer_read_cylc_database(timer_file *file, tl_slice bytes) {
         "run_status from task_jobs order by rowid",
         -1, &rows, NULL);
     tl_report *report = status == SQLITE_OK ? timer_new_report(file, TL_TIMERS_CYLC) : NULL;
+    if (report)
+        report->lists_all_jobs = true;
     while (report && (status = sqlite3_step(rows)) == SQLITE_ROW)
         add_stored_job(file, report, rows);
     bool is_another = !report && strstr(sqlite3_errmsg(database), "no such table");

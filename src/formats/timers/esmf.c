@@ -56,8 +56,8 @@ static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
 
 static void end(timer_lane *lane) {
     tl_fact *facts = lane->report->facts;
-    tl_fact_offer(&facts[TL_FACT_WALL],
-                  (tl_fact){lane->numbers[TOP_LEVEL_SECONDS], TL_TOLD_BY_TIMERS, "ESMF's top regions"});
+    tl_fact_offer(&facts[TL_FACT_WALL], (tl_fact){round(lane->numbers[TOP_LEVEL_SECONDS] * 1e6) / 1e6,
+                                                  TL_TOLD_BY_TIMERS, "ESMF's top regions"});
     tl_fact_offer(&facts[TL_FACT_CORES],
                   (tl_fact){lane->report->cores, TL_TOLD_BY_TIMERS, "ESMF's widest region"});
 }

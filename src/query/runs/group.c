@@ -125,9 +125,10 @@ static bool has_repeats(tl_report *const *reports, size_t count, size_t from, bo
     bool repeats = false;
     for (size_t i = 0; i < count && !repeats && !*failed; i++) {
         const tl_report *report = reports[i];
-        bool is_job = report->format == TL_TIMERS_CYLC && isnan(report->first_s);
+        bool is_job = report->format == TL_TIMERS_CYLC && isnan(report->first_s) && !report->lists_all_jobs;
         tl_slice entry = entry_of(report, from);
-        tl_slice *owner = tl_map_put(&owners, (uint64_t[]){report->component, report->is_one_rank,
+        tl_slice *owner = tl_map_put(&owners, (uint64_t[]){report->component,
+                                                           report->is_one_rank + 2U * report->lists_all_jobs,
                                                            is_job ? i : (uint64_t)report->rank});
         *failed = !owner;
         repeats = owner && owner->data && !tl_slice_equal(*owner, entry);

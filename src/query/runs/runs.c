@@ -58,21 +58,25 @@ static int by_place(const void *left, const void *right) {
     return order ? order : TL_ORDER(a->summary, b->summary);
 }
 
-/* A run's folder is full of files with no timers, so those of a given path share one notice. */
-static void explain_files(tl_run *run) {
+static void explain_refusals(const tl_run *run) {
     tl_source_walk walk = {0};
-    for (tl_source *source; (source = tl_next_source(run, &walk));) {
-        const char *root = run->settings->paths.items[source->root];
-        bool is_broken_link = source->refusal == TL_REFUSED_BY_SYSTEM && source->refusal_errno == ENOENT;
-        if (source->refusal == TL_REFUSED_BY_SYSTEM && !is_broken_link)
+    for (tl_source *source; (source = tl_next_source(run, &walk));)
+        if (source->refusal == TL_REFUSED_BY_SYSTEM && source->refusal_errno != ENOENT)
             tl_source_notice(source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1, "%s",
                              strerror(source->refusal_errno));
-        else if (!source->reading.is_trace && !source->reading.is_archive &&
-                 source->refusal != TL_REFUSED_AS_REPEAT)
-            tl_notices_add(&run->notices, TL_NOTICE_SKIPPED,
-                           tl_pool_text(run->pool, tl_pool_intern(run->pool, tl_slice_of(root))).data,
-                           TL_NO_OFFSET, strcmp(root, source->path) != 0, "a file holds no timers");
-    }
+}
+
+/* A run's folder is full of files with no timers, so they share one notice. Traces have their own. */
+static void explain_skipped(tl_run *run, const tl_model_runs *runs) {
+    for (size_t i = 0; i < runs->reports.count; i++)
+        if (runs->reports.items[i]->format == TL_TIMERS_TRACE)
+            return;
+    uint64_t count = 0;
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));)
+        count += !source->reading.is_trace && !source->reading.is_archive &&
+                 source->refusal != TL_REFUSED_AS_REPEAT;
+    tl_notices_add(&run->notices, TL_NOTICE_SKIPPED, NULL, TL_NO_OFFSET, count, "a file holds no timers");
 }
 
 static bool refuse_root(const tl_run *run, size_t root, const char *reason, tl_error *error) {
@@ -109,7 +113,8 @@ static bool add_trace(tl_run *run, tl_model_runs *runs, tl_model_run *model_run,
 
 static bool has_only_records(const tl_model_run *model_run) {
     for (size_t i = 0; i < model_run->reports.count; i++)
-        if (model_run->reports.items[i]->format != TL_TIMERS_STUDY)
+        if (model_run->reports.items[i]->format != TL_TIMERS_STUDY &&
+            model_run->reports.items[i]->format != TL_TIMERS_PBS)
             return false;
     return true;
 }
@@ -160,13 +165,14 @@ bool tl_read_runs(tl_run *run, bool takes_traces, tl_model_runs *runs, tl_error 
         return false;
     if (count)
         qsort(runs->reports.items, count, sizeof(tl_report *), by_place);
-    explain_files(run);
+    explain_refusals(run);
     for (size_t root = 0, first = 0, end = 0; root < run->settings->paths.count; root++, first = end) {
         while (end < count && runs->reports.items[end]->source->root == root)
             end++;
         if (!read_root(run, root, first, end, takes_traces, runs, error))
             return false;
     }
+    explain_skipped(run, runs);
     return (!run->strict || tl_outcome_check_harm(run, error)) && tl_settle_facts(run, runs, error) &&
            (!tl_pool_failed(run->pool) || tl_out_of_memory(error));
 }

@@ -91,14 +91,19 @@ void kernel_on_merge(const kernel_event *event) {
     tl_map_remove(&event->model->remaps, later.words);
 }
 
-/* LTTng gives bits, and perf letters. A request to write zeroes has none of the three. */
-static kernel_action action_of(tl_value rwbs) {
-    bool has_letters = rwbs.type == TL_TEXT;
-    if (has_letters ? tl_slice_has(tl_value_text(rwbs), "D") : rwbs.type && rwbs.u & DISCARD_BIT)
+/* LTTng gives bits, and perf letters. A request to write zeroes has none of the three. But the traces that
+ * lttng-analyses' own generator writes, which name no tracer, give reads no bit. */
+static kernel_action action_of(const kernel_model *model, tl_value rwbs) {
+    if (rwbs.type == TL_TEXT) {
+        tl_slice letters = tl_value_text(rwbs);
+        return tl_slice_has(letters, "D")   ? KERNEL_DISCARD
+               : tl_slice_has(letters, "R") ? KERNEL_READ
+                                            : KERNEL_WRITE;
+    }
+    if (rwbs.type && rwbs.u & DISCARD_BIT)
         return KERNEL_DISCARD;
-    return (has_letters ? tl_slice_has(tl_value_text(rwbs), "R") : !rwbs.type || rwbs.u & READ_BIT)
-               ? KERNEL_READ
-               : KERNEL_WRITE;
+    bool is_unmarked = !rwbs.type || (!rwbs.u && !strstr(model->classes->source->reading.tracer, "lttng"));
+    return is_unmarked || rwbs.u & READ_BIT ? KERNEL_READ : KERNEL_WRITE;
 }
 
 /* A request with no sectors only flushes. One that is issued again was put back in the queue. */
@@ -122,7 +127,7 @@ void kernel_on_issue(const kernel_event *event) {
                                 request->sectors && origin == (int64_t)at.words[0] ? request->device : origin,
                                 thread ? thread->id : 0,
                                 event->cpu->number,
-                                action_of(event->values[RWBS])};
+                                action_of(model, event->values[RWBS])};
 }
 
 /* A request may complete in parts. A completion of no sectors is a flush's. */
