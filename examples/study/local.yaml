@@ -7,8 +7,8 @@ variables:
   size: 1000
   steps: 400
 prepare: mpicc -O2 {{here}}/heat.c -o heat
+# Open MPI asks for the variables in a container, or with more ranks than cores. Other MPIs ignore them.
 command: |
-  # Open MPI asks for these in a container, or with more ranks than cores. Other MPIs ignore them.
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   mpirun -n {{cores}} ./heat {{size}} {{steps}}
 archive:

@@ -10,8 +10,8 @@ launcher:
   name: slurm
   options: --time=5
 prepare: mpicc -O2 {{here}}/heat.c -o heat
+# Open MPI asks for the variables in a container. Other MPIs ignore them.
 command: |
-  # Open MPI asks for these in a container. Other MPIs ignore them.
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   mpirun -n {{cores}} ./heat {{size}} {{steps}}
 archive:

@@ -173,7 +173,8 @@ ESM_CONTROL = {
     "config.yaml": (
         "walltime: {}\nsubmodels:\n"
         "  - name: atmosphere\n    ncpus: {}\n  - name: ocean\n    ncpus: {}\n"
-        "  - name: ice\n    ncpus: {}\n    exe: cice_access_360x300_{}.exe\n  - name: coupler\n    ncpus: 0\n",
+        "  - name: ice\n    ncpus: {}\n    exe: cice_access_360x300_{}.exe\n"
+        "  - name: coupler\n    ncpus: 0\n",
         ("2:30:00", 208, 196, 12, "12x1_12p"),
         ("08:00:00", 56, 45, 3, "3x1_3p"),
     ),
