@@ -188,10 +188,12 @@ def test_comparing_runs(series):
     "content",
     [
         'cores,region,seconds\n1000,"a, ""b""",1234.5\n2000,"a, ""b""",617.25\n',
-        '\ufeffRegion,Cores,Time (s),,\r\n"a, ""b""","1,000","1,234.50",,\r\n,,,,\r\n"a, ""b""","2,000",617.25,,\r\n',
+        '\ufeffRegion,Cores,Time (s),,\r\n"a, ""b""","1,000","1,234.50",,\r\n'
+        ',,,,\r\n"a, ""b""","2,000",617.25,,\r\n',
         'sep=;\nCores;Region;Seconds\n1.000;a, "b";1.234,5\n2.000;a, "b";617,25',
         'My study\r\rncpus\tname\twalltime\r1 000\ta, "b"\t0:20:34.5\r2\u202f000\ta, "b"\t10:17.25\r',
-        'cores, region, time_ms, note\n1000, "a, ""b""", 1.2345E+06, "two\nlines"\n2000, "a, ""b""", 617250,\n',
+        'cores, region, time_ms, note\n1000, "a, ""b""", 1.2345E+06, "two\nlines"\n'
+        '2000, "a, ""b""", 617250,\n',
         'cores,region,seconds\n1000,"a, ""b""","1234,5"\n2000,"a, ""b""","617,25"\n'.encode("utf-16"),
     ],
 )

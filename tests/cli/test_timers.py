@@ -209,13 +209,16 @@ def test_um_without_tables_across_ranks_gives_rank_0s_own(read):
     [
         (
             "***** GLOBAL STATISTICS (    16 MPI TASKS) *****",
-            "name   on  processes  threads  count  walltotal   wallmax (proc   thrd  )   wallmin (proc   thrd  )",
-            '"o:step 2"  -  16  32 3.200000e+03   6.400000e+02    22.000 (     5      0)    18.000 (    30      1)',
+            "name   on  processes  threads  count  walltotal   "
+            "wallmax (proc   thrd  )   wallmin (proc   thrd  )",
+            '"o:step 2"  -  16  32 3.200000e+03   6.400000e+02 '
+            "   22.000 (     5      0)    18.000 (    30      1)",
         ),
         (
             "***** GLOBAL STATISTICS (    16 MPI TASKS) *****",
             "name   processes  threads  count  walltotal   wallmax (proc   thrd  )   wallmin (proc   thrd  )",
-            "o:step 2  16  32 3.200000e+03   6.400000e+02    22.000 (     5      0)    18.000 (    30      1)",
+            "o:step 2  16  32 3.200000e+03   6.400000e+02 "
+            "   22.000 (     5      0)    18.000 (    30      1)",
         ),
         (
             "Total ranks in communicator=16\nnthreads on rank 0=2",

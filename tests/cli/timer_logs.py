@@ -11,7 +11,10 @@ def fixed(value, width, decimals=None):
 
 
 def fms(clocks, ranks=48, hits=True, footer=True):
-    """`clocks` are (name, max) or (name, max, first rank, last rank). The mean is 0.9 and the min 0.8 of the max."""
+    """`clocks` are (name, max) or (name, max, first rank, last rank).
+
+    The mean is 0.9 and the min 0.8 of the max.
+    """
     lines = [f"Tabulating mpp_clock statistics across {ranks:6d} PEs...", ""]
     headings = "".join(f"{name:>14}" for name in ("tmin", "tmax", "tavg", "tstd"))
     lines.append(" " * 32 + "      hits" * hits + headings + "  tfrac grain pemin pemax")
@@ -60,17 +63,21 @@ def esmf_rank(regions):
 
 def um_rows(timers, version):
     if version == 7:
-        yield "    ROUTINE                   MEAN   MEDIAN       SD   % of mean      MAX   (PE)      MIN   (PE)"
+        yield (
+            "    ROUTINE                   MEAN   MEDIAN       SD   % of mean      MAX   (PE)      MIN   (PE)"
+        )
     else:
         yield (
-            f"N  {'ROUTINE':30} {'MEAN':>12} {'MEDIAN':>12} {'SD':>9}   % of mean {'MAX':>12}  (PE) {'MIN':>12}  (PE)"
+            f"N  {'ROUTINE':30} {'MEAN':>12} {'MEDIAN':>12} {'SD':>9}"
+            f"   % of mean {'MAX':>12}  (PE) {'MIN':>12}  (PE)"
         )
     for number, (name, seconds) in enumerate(timers, 1):
         width, spread, rank = (8, 8, 4) if version == 7 else (12, 9, 3)
         start = f"{number:3d} {name:20.20} " if version == 7 else f"{number:02d} {name:30}"
         yield (
             f"{start} {fixed(seconds - 2, width, 2)} {fixed(seconds - 1, width, 2)} {fixed(0.5, spread, 2)}"
-            f"       0.34% {fixed(seconds, width, 2)} ({7:{rank}d}) {fixed(seconds - 3, width, 2)} ({12:{rank}d})"
+            f"       0.34% {fixed(seconds, width, 2)} ({7:{rank}d})"
+            f" {fixed(seconds - 3, width, 2)} ({12:{rank}d})"
         )
 
 
@@ -165,7 +172,7 @@ def payu(seconds=600.0, job="1.pbs", status=0, start="0100-01-01", finish="0101-
 
 
 def cylc_database(jobs, version=8, journal="delete", scratch=None):
-    """`jobs` are (cycle, task, attempt, submitted, started, ended, status), with times as seconds of one minute."""
+    """`jobs` are (cycle, task, attempt, submitted, started, ended, status). Times are seconds of a minute."""
     database = sqlite3.connect(scratch or ":memory:")
     database.execute(f"pragma journal_mode = {journal}")
     flow = "flow_nums, " * (version == 8)

@@ -86,6 +86,8 @@ static bool refuse(void *context, const char *bytes, size_t length) {
 TEST(a_writer_can_stop_every_format) {
     tl_query *query = query_of("events", "examples/traces");
     for (size_t i = 0; tl_output_format_at(i); i++) {
+        if (!strcmp(tl_output_format_at(i), "svg")) // events have no chart
+            continue;
         tl_result *result = tl_query_run(query, NULL);
         tl_error error;
         size_t offered = 0;

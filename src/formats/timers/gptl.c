@@ -67,7 +67,7 @@ static bool begins(const timer_file *file, tl_slice text) {
 static void begin_summary(timer_lane *lane, tl_slice text) {
     tl_report *report = timer_begin_report(lane);
     report->cores =
-        lane->numbers[RANKS] ? (lane->numbers[RANKS] - 1) * fmax(lane->numbers[THREADS] - 1, 1) : NAN;
+        lane->numbers[RANKS] > 0 ? (lane->numbers[RANKS] - 1) * fmax(lane->numbers[THREADS] - 1, 1) : NAN;
     timer_read_header(lane, &summary_layout, timer_after(text, "name"));
 }
 
@@ -75,7 +75,7 @@ static void begin_thread(timer_lane *lane, tl_slice text) {
     tl_report *report = timer_begin_report(lane);
     tl_buffer *name = &lane->file->scratch;
     report->is_tree = report->is_one_rank = true;
-    report->rank = lane->numbers[RANK] ? (int64_t)lane->numbers[RANK] - 1 : lane->label;
+    report->rank = lane->numbers[RANK] > 0 ? (int64_t)lane->numbers[RANK] - 1 : lane->label;
     double suffix = timer_number_after(timer_path_part(lane->file->source->path, 0), "timing.");
     report->rank = report->rank < 0 && suffix >= 0 && suffix < INT32_MAX ? (int64_t)suffix : report->rank;
     name->length = 0;
@@ -114,7 +114,7 @@ static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
         add_timer(lane, &row);
     } else if (is_summary_header(text)) {
         begin_summary(lane, text);
-    } else if (lane->numbers[THREAD] && is_own_header(text)) {
+    } else if (lane->numbers[THREAD] > 0 && is_own_header(text)) {
         begin_thread(lane, text);
     } else if (read_title(lane, text) ||
                (lane->header.layout && (!text.length || timer_starts(text, "Overhead sum")))) {

@@ -61,7 +61,7 @@ static void enter(timer_lane *lane, unsigned part) {
         timer_begin_report(lane);
     lane->seen = lane->mode = part;
     lane->header.layout = NULL;
-    if (!lane->numbers[RANKS])
+    if (lane->numbers[RANKS] == 0)
         return;
     tl_buffer *grid = &lane->file->scratch;
     grid->length = 0;
@@ -148,7 +148,7 @@ static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
         timer_read_header(lane, part == OWN ? &own_layout : &layout, timer_after(text, "ROUTINE"));
     } else if (tl_slice_has(text, "processors in configuration")) {
         read_grid(lane, text);
-    } else if (lane->numbers[AWAITS_ROWS] && text.length) {
+    } else if (lane->numbers[AWAITS_ROWS] > 0 && text.length) {
         lane->numbers[ROWS] = timer_number(text);
         lane->numbers[AWAITS_ROWS] = 0;
     } else if (part != SPEEDUP || !text.length || !tl_is_digit(text.data[0])) {
