@@ -52,6 +52,25 @@ def test_values_that_touch_or_overflow_keep_their_rows(read):
     assert answer.notices == []
 
 
+@pytest.mark.parametrize("cpu", ["portable", "best"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "label", ["", "7:", "   1234567: ", "[1,7]<stdout>:", "20300102 030405.678 INFO PET7 "]
+)
+def test_a_table_is_found_at_any_place_in_other_output(read, label, ending, cpu):
+    """Lines are passed in blocks of 64 bytes, so a table's indent and label must cross a block's end."""
+    draw = random.Random(1)
+    others = ["", "7", "12:30:00 Time", " " * 70, "\t123456789 5", "Total", "x" * 200, "3: Timers"]
+    lines = []
+    for number in range(1, 400):
+        lines += ["=" * draw.randrange(64), *draw.choices(others, k=draw.randrange(9))]
+        indent = label + draw.choice(" \t") * draw.randrange(140)
+        lines += [indent + line for line in logs.fms([("clock", float(number))]).splitlines()[2:]]
+    answer = read(ending.join(lines), env={"TRACELODE_CPU": cpu})
+    assert columns(answer, "max_s", "cores") == [(number, 48) for number in range(1, 400)]
+    assert answer.notices == []
+
+
 @pytest.mark.parametrize(
     "label", ["{:3d}: ", "{}:", "[1,{}]<stdout>:", "[{}] ", "20300102 030405.678 INFO   PET{:02d} "]
 )

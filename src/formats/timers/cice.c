@@ -108,4 +108,4 @@ static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
     return TIMER_TAKEN;
 }
 
-const timer_dialect timer_cice = {TL_TIMERS_CICE, "TPU", begins, read_line};
+const timer_dialect timer_cice = {TL_TIMERS_CICE, "Timer |Timing i|Processors|Using ", begins, read_line};

@@ -94,4 +94,4 @@ static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
     return TIMER_TAKEN;
 }
 
-const timer_dialect timer_cime = {TL_TIMERS_CIME, "-", begins, read_line};
+const timer_dialect timer_cime = {TL_TIMERS_CIME, "---", begins, read_line};

@@ -47,7 +47,7 @@ static void end_log(timer_lane *lane) {
     timer->status = (uint8_t)report->status;
 }
 
-const timer_dialect timer_cylc_log = {TL_TIMERS_CYLC, "12", begins_log, read_entry, end_log, true};
+const timer_dialect timer_cylc_log = {TL_TIMERS_CYLC, "19|20", begins_log, read_entry, end_log, true};
 
 static void add_job(timer_file *file, tl_report *report, tl_slice task, tl_slice cycle, double attempt,
                     const double *times, tl_job_status status) {
@@ -101,7 +101,8 @@ static void end_status(timer_lane *lane) {
             is_placed ? timer_number(timer_path_part(path, 1)) : 0, lane->numbers, (tl_job_status)lane->mode);
 }
 
-const timer_dialect timer_cylc_status = {TL_TIMERS_CYLC, "C", begins_status, read_status, end_status, true};
+const timer_dialect timer_cylc_status = {TL_TIMERS_CYLC, "CYLC_",    begins_status,
+                                         read_status,    end_status, true};
 
 static tl_slice text_at(sqlite3_stmt *rows, int column) {
     const char *text = (const char *)sqlite3_column_text(rows, column);

@@ -62,4 +62,4 @@ static void end(timer_lane *lane) {
                   (tl_fact){lane->report->cores, TL_TOLD_BY_TIMERS, "ESMF's widest region"});
 }
 
-const timer_dialect timer_esmf = {TL_TIMERS_ESMF, "R", begins, read_line, end};
+const timer_dialect timer_esmf = {TL_TIMERS_ESMF, "Region ", begins, read_line, end};

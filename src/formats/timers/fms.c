@@ -79,4 +79,4 @@ static void end(timer_lane *lane) {
                      "FMS's table lacks its last line, so clocks may be missing");
 }
 
-const timer_dialect timer_fms = {TL_TIMERS_FMS, "Tht", begins, read_line, end};
+const timer_dialect timer_fms = {TL_TIMERS_FMS, "Tabulating|hits |tmin ", begins, read_line, end};

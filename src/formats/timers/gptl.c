@@ -126,4 +126,5 @@ static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
 }
 
 /* Hundreds of lines about parents and hashes can lie between two threads' tables. */
-const timer_dialect timer_gptl = {TL_TIMERS_GPTL, "n*TS", begins, read_line, .reads_to_end = true};
+const timer_dialect timer_gptl = {TL_TIMERS_GPTL, "name |nthreads|***** GL|********|Total ra|Stats for",
+                                  begins, read_line, .reads_to_end = true};

@@ -1,5 +1,9 @@
 #include "formats/timers/log.h"
 
+#include "base/system.h"
+#include "formats/timers/openings.h"
+
+#include <pthread.h>
 #include <stdlib.h>
 
 enum { READ_BYTES = 32 << 10, LONGEST_LINE = 1 << 20, MOST_STRAYS = 200, MOST_LABEL_DIGITS = 8 };
@@ -8,10 +12,23 @@ static const timer_dialect *const dialects[] = {&timer_um,   &timer_fms,      &t
                                                 &timer_esmf, &timer_gptl,     &timer_cime,
                                                 &timer_pbs,  &timer_cylc_log, &timer_cylc_status};
 
+/* How the labels open that are not Slurm's: a bracket, or ESMF's date. */
+static const char other_labels[] = "[|19|20";
+
+/* Filled once, and then only read. */
+static timer_openings openings;
+static uint64_t openings_by_dialect[TL_COUNT(dialects)];
+
+static void gather_openings(void) {
+    for (size_t i = 0; i < TL_COUNT(dialects); i++)
+        openings_by_dialect[i] = timer_openings_add(&openings, dialects[i]->openings);
+    timer_openings_add(&openings, other_labels);
+}
+
 typedef struct {
     timer_file *file;
-    uint16_t by_initial[256]; /* a bit for each dialect */
-    tl_map lanes;             /* label -> timer_lane *, while a dialect has it */
+    bool has_avx2;
+    tl_map lanes; /* label -> timer_lane *, while a dialect has it */
 } log_reader;
 
 tl_report *timer_begin_report(timer_lane *lane) {
@@ -75,9 +92,10 @@ static const char *skip_blanks(const char *at, const char *end) {
 }
 
 static const timer_dialect *dialect_for(const log_reader *reader, tl_slice text) {
-    for (unsigned bits = text.length ? reader->by_initial[(uint8_t)text.data[0]] : 0; bits; bits &= bits - 1)
-        if (dialects[__builtin_ctz(bits)]->begins(reader->file, text))
-            return dialects[__builtin_ctz(bits)];
+    uint64_t found = text.length ? timer_openings_of(&openings, text.data) : 0;
+    for (size_t i = 0; found && i < TL_COUNT(dialects); i++)
+        if ((found & openings_by_dialect[i]) && dialects[i]->begins(reader->file, text))
+            return dialects[i];
     return NULL;
 }
 
@@ -129,7 +147,7 @@ static void read_line(log_reader *reader, const char *start, const char *end, bo
         first < end && (*first == '[' || tl_is_digit(*first)) ? after_label(first, end, &label) : NULL;
     label = rest ? label : -1;
     first = rest ? skip_blanks(rest, end) : first;
-    if (!reader->lanes.count && (first == end || !reader->by_initial[(uint8_t)*first]))
+    if (!reader->lanes.count && !timer_openings_of(&openings, first))
         return;
     while (end > first && timer_is_blank(end[-1]))
         end--;
@@ -160,9 +178,16 @@ static void read_lines(log_reader *reader) {
         tl_slice bytes = tl_stream_peek(file->stream, wanted);
         const char *at = bytes.data;
         const char *end = tl_slice_end(bytes);
-        for (const char *stop; (stop = memchr(at, line_end, (size_t)(end - at))); at = stop + 1) {
-            read_line(reader, at, stop, false);
-            file->offset += stop + 1 - at;
+        for (const char *stop; (stop = memchr(at, line_end, (size_t)(end - at)));) {
+            read_line(reader, at, stop++, false);
+
+#ifdef TL_HAVE_AVX2
+            if (reader->has_avx2 && !reader->lanes.count)
+                stop = timer_pass_lines_avx2(&openings, stop, end, line_end);
+#endif
+
+            file->offset += stop - at;
+            at = stop;
         }
         bool is_last = bytes.length < wanted;
         if (is_last || end - at > LONGEST_LINE) {
@@ -178,10 +203,9 @@ static void read_lines(log_reader *reader) {
 }
 
 void timer_read_log(timer_file *file) {
-    log_reader reader = {file, .lanes = tl_map_make(1, sizeof(timer_lane *))};
-    for (size_t i = 0; i < TL_COUNT(dialects); i++)
-        for (const char *initial = dialects[i]->initials; *initial; initial++)
-            reader.by_initial[(uint8_t)*initial] |= (uint16_t)(1U << i);
+    log_reader reader = {file, tl_cpu_has_avx2(), tl_map_make(1, sizeof(timer_lane *))};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, gather_openings);
     read_lines(&reader);
     while (reader.lanes.count)
         close_lane(&reader, *(timer_lane **)tl_map_value(&reader.lanes, 0));

@@ -73,7 +73,7 @@ typedef enum { TIMER_TAKEN, TIMER_STRAY, TIMER_DONE } timer_verdict;
 /* `text` is `line` without blanks at either end, and `line` has none at its end. */
 struct timer_dialect {
     tl_timer_format format;
-    const char *initials; /* of the lines that can begin it */
+    const char *openings; /* how the lines that can begin it start, with bars between them */
     bool (*begins)(const timer_file *file, tl_slice text);
     timer_verdict (*read)(timer_lane *lane, tl_slice line, tl_slice text);
     void (*end)(timer_lane *lane); /* may be NULL */

@@ -42,4 +42,4 @@ static void end(timer_lane *lane) {
                      "PBS's resource usage ends before its walltime");
 }
 
-const timer_dialect timer_pbs = {TL_TIMERS_PBS, "R", begins, read_line, end};
+const timer_dialect timer_pbs = {TL_TIMERS_PBS, "Resource", begins, read_line, end};

@@ -162,4 +162,4 @@ static void end(timer_lane *lane) {
         release_held(lane);
 }
 
-const timer_dialect timer_um = {TL_TIMERS_UM, "MNI", begins, read_line, end};
+const timer_dialect timer_um = {TL_TIMERS_UM, "Maximum |MPP |Non|Inclusive", begins, read_line, end};

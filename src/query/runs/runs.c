@@ -20,6 +20,7 @@ static bool is_set_aside(const tl_run *run, const tl_source *source) {
         source->path + TL_MIN(strlen(source->path), strlen(run->settings->paths.items[source->root]) - 1);
     const char *restart = strstr(inner, "/restart");
     return strstr(inner, "/.git/") || strstr(inner, "/.svn/") || strstr(inner, "/error_logs/") ||
+           strstr(inner, "/.attempt-") ||
            (restart && tl_is_digit(restart[strlen("/restart")]) && strchr(restart + 1, '/'));
 }
 
@@ -66,14 +67,18 @@ static void explain_refusals(const tl_run *run) {
                              strerror(source->refusal_errno));
 }
 
-/* A run's folder is full of files with no timers, so they share one notice. Traces have their own. */
+/* A run's folder is full of files with no timers, so they share one notice. Traces have their own, and a
+ * study's folder is known to hold its scripts. */
 static void explain_skipped(tl_run *run, const tl_model_runs *runs) {
-    for (size_t i = 0; i < runs->reports.count; i++)
+    size_t studies = 0;
+    for (size_t i = 0; i < runs->reports.count; i++) {
         if (runs->reports.items[i]->format == TL_TIMERS_TRACE)
             return;
+        studies += runs->reports.items[i]->format == TL_TIMERS_STUDY;
+    }
     uint64_t count = 0;
     tl_source_walk walk = {0};
-    for (const tl_source *source; (source = tl_next_source(run, &walk));)
+    for (const tl_source *source; studies < runs->list.count && (source = tl_next_source(run, &walk));)
         count += !source->reading.is_trace && !source->reading.is_archive &&
                  source->refusal != TL_REFUSED_AS_REPEAT;
     tl_notices_add(&run->notices, TL_NOTICE_SKIPPED, NULL, TL_NO_OFFSET, count, "a file holds no timers");
