@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from bench.contenders import Contender, Listing, Measurement, Tracelode
+from bench.contenders import Contender, Measurement
 from bench.workloads import WORKLOADS, Workload
 
 HEADING = """\
-| Workload | Events | tracelode, s | Peer | Peer, s | Ratio | tracelode, MiB | Peer, MiB |
+| Workload | Events or timers | tracelode, s | Peer | Peer, s | Ratio | tracelode, MiB | Peer, MiB |
 |---|--:|--:|---|--:|--:|--:|--:|"""
 
 
@@ -50,9 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("folder", type=Path, help="where workloads are kept; delete it to write them afresh")
-    parser.add_argument(
-        "--megabytes", type=positive, default=300, help="text in each workload (default: 300)"
-    )
+    parser.add_argument("--megabytes", type=positive, default=300, help="text in each trace (default: 300)")
     parser.add_argument("--runs", type=positive, default=5, help="timed pairs of runs (default: 5)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
@@ -63,13 +61,12 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_arguments()
-    top = Tracelode(options.binary.resolve())
-    events = Listing("tracelode", (top.binary, "events"), heading_lines=2)
+
     print(HEADING, flush=True)
     for workload in WORKLOADS:
         if workload.name in options.only:
             path = workload.provide(options.folder, options.megabytes, options.seed)
-            tracelode: Contender = events if workload.lists_events else top
+            tracelode = workload.tracelode(options.binary.resolve())
             print(table_row(tracelode, workload, path, options.runs), flush=True)
 
 

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,19 @@ def run(*command: str | Path, keep_output: bool = True) -> tuple[str, float, flo
     return done.stdout, seconds, int(done.stderr.split()[-1]) / 1024
 
 
+def run_script(name: str, argument: str | Path) -> Measurement:
+    """A script beside this one, which times itself and prints its seconds and its count."""
+    output, _, peak_mib = run(sys.executable, Path(__file__).with_name(name), argument)
+    seconds, events = output.split()
+    return Measurement(float(seconds), peak_mib, int(events))
+
+
+def rows_of(output: str, name: str) -> list[dict[str, Any]]:
+    return [row for table in json.loads(output)["tables"] if table["name"] == name for row in table["rows"]]
+
+
 @dataclass(frozen=True)
-class Tracelode:
+class Top:
     """`top`, timed as a whole process."""
 
     binary: Path
@@ -48,8 +59,27 @@ class Tracelode:
 
     def measure(self, path: Path) -> Measurement:
         output, seconds, peak_mib = run(self.binary, "top", path, "--format", "json", "--limit", "0")
-        tables = [table for table in json.loads(output)["tables"] if table["name"] == "top"]
-        return Measurement(seconds, peak_mib, sum(row["count"] for table in tables for row in table["rows"]))
+        return Measurement(seconds, peak_mib, sum(row["count"] for row in rows_of(output, "top")))
+
+
+@dataclass(frozen=True)
+class Timers:
+    """`timers`, timed as a whole process. It reads every row, and prints only totals."""
+
+    binary: Path
+    name: str = "tracelode"
+
+    def measure(self, path: Path) -> Measurement:
+        totals = ("--region", "Total*", "--region", "um_total_walltime")
+        _, seconds, peak_mib = run(self.binary, "timers", path, *totals, "--format", "csv")
+        return Measurement(seconds, peak_mib, count_timers(self.binary, path))
+
+
+@cache
+def count_timers(binary: Path, path: Path) -> int:
+    """Of the UM's four tables the peer reads one, so the others are not counted."""
+    output, _, _ = run(binary, "timers", path, "--clock", "wall", "--format", "json", "--strict")
+    return sum(row["scope"] != "exclusive" for row in rows_of(output, "timers"))
 
 
 @dataclass(frozen=True)
@@ -71,11 +101,17 @@ class DuckDB:
             group by name"""
 
     def measure(self, path: Path) -> Measurement:
-        output, _, peak_mib = run(
-            sys.executable, Path(__file__).with_name("duckdb_query.py"), self.query(path)
-        )
-        seconds, events = output.split()
-        return Measurement(float(seconds), peak_mib, int(events))
+        return run_script("duckdb_query.py", self.query(path))
+
+
+@dataclass(frozen=True)
+class AccessProfiling:
+    """Its parsers alone, timed without the start of Python or its imports."""
+
+    name: str = "access-profiling"
+
+    def measure(self, path: Path) -> Measurement:
+        return run_script("access_profiling_parse.py", path)
 
 
 @dataclass(frozen=True)
@@ -107,3 +143,7 @@ class Listing:
 def count_lines(*command: str | Path) -> int:
     with subprocess.Popen(command, stdout=subprocess.PIPE) as listing:
         return int(subprocess.check_output(["wc", "-l"], stdin=listing.stdout))
+
+
+def events(binary: Path) -> Contender:
+    return Listing("tracelode", (binary, "events"), heading_lines=2)

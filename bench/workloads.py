@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from bench import chrome, ctf, dftracer
-from bench.contenders import Babeltrace, Contender, DuckDB, Listing
+from bench import chrome, ctf, dftracer, timer_logs
+from bench.contenders import AccessProfiling, Babeltrace, Contender, DuckDB, Listing, Timers, Top, events
 
 Writer = Callable[[Path, int, Random], None]  # writes about so many bytes of text to a path
 
 GZIP_LEVEL = 6
 MEMBER_BYTES = 16 << 20  # the tracer compresses each full buffer by itself
 SMALL_FILES = 8000
+RUN_LOGS = 1000
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Workload:
     description: str
     write: Writer
     peer: Contender
-    lists_events: bool = False  # `events` is timed, and not `top`
+    tracelode: Callable[[Path], Contender] = Top  # from the binary
 
     def provide(self, folder: Path, megabytes: int, seed: int) -> Path:
         """Its path. It is written unless an earlier run left it."""
@@ -76,6 +77,13 @@ def array(step: chrome.Step) -> Writer:
     return lambda path, size, random: write_text(path, chrome.array(step, size, random))
 
 
+def run_logs(name: str, description: str, *components: timer_logs.Component) -> Workload:
+    def write(folder: Path, _: int, random: Random) -> None:
+        timer_logs.write_logs(folder, RUN_LOGS, list(components), random)
+
+    return Workload(name, f"{RUN_LOGS:,} run logs: {description}", write, AccessProfiling(), Timers)
+
+
 LINES = DuckDB("newline_delimited")
 ARRAY = DuckDB("array")
 PRINTING = Listing("babeltrace2, printing", ("babeltrace2",))
@@ -93,5 +101,9 @@ WORKLOADS = [
     Workload("pytorch.json", "PyTorch, several lines an event", array(chrome.pytorch_step), ARRAY),
     Workload("chrome.json", "Chrome JSON on one line", array(chrome.chromium_step), ARRAY),
     Workload("kernel", "CTF kernel trace", ctf.write_kernel_trace, Babeltrace()),
-    Workload("kernel", "CTF kernel trace, `events`", ctf.write_kernel_trace, PRINTING, lists_events=True),
+    Workload("kernel", "CTF kernel trace, `events`", ctf.write_kernel_trace, PRINTING, events),
+    run_logs("logs", "a third each of UM, FMS and CICE", timer_logs.UM, timer_logs.FMS, timer_logs.CICE),
+    run_logs("fms-logs", "FMS alone", timer_logs.FMS),
+    run_logs("um-logs", "UM alone", timer_logs.UM),
+    run_logs("cice-logs", "CICE alone", timer_logs.CICE),
 ]
