@@ -60,8 +60,22 @@ static inline bool tl_slice_is(tl_slice slice, const char *text) {
     return tl_slice_equal(slice, tl_slice_of(text));
 }
 
+/* `text` is not empty. Most slices are a line long, where memmem's table costs more than the search. The
+ * middle byte is sought since the first is often a blank or a quote. */
+static inline const char *tl_slice_find(tl_slice slice, const char *text) {
+    size_t length = strlen(text);
+    size_t middle = length / 2;
+    for (size_t at = 0; at + length <= slice.length; at++) {
+        const char *found = memchr(slice.data + at + middle, text[middle], slice.length - length - at + 1);
+        if (!found || !memcmp(found - middle, text, length))
+            return found ? found - middle : NULL;
+        at = (size_t)(found - slice.data) - middle;
+    }
+    return NULL;
+}
+
 static inline bool tl_slice_has(tl_slice slice, const char *text) {
-    return slice.length && memmem(slice.data, slice.length, text, strlen(text));
+    return tl_slice_find(slice, text) != NULL;
 }
 
 static inline int tl_slice_compare(tl_slice a, tl_slice b) {

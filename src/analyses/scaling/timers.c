@@ -116,9 +116,7 @@ static tl_table *start_table(const tl_run *run, const tl_report *report, const t
     return table;
 }
 
-static bool is_asked_for(const tl_run *run, const tl_timer *timer) {
-    const char *scope = tl_setting_text(run->settings, "scope");
-    const char *clock = tl_setting_text(run->settings, "clock");
+static bool is_asked_for(const tl_run *run, const char *scope, const char *clock, const tl_timer *timer) {
     return (!scope || !strcmp(scope, tl_timer_scope_names[timer->scope])) &&
            (!clock || !strcmp(clock, timer->is_cpu_time ? "cpu" : "wall")) &&
            scaling_is_chosen(run, timer->name, timer->path, NULL);
@@ -127,10 +125,12 @@ static bool is_asked_for(const tl_run *run, const tl_timer *timer) {
 /* People get a table for each of the log's, and programs one for all. */
 static bool add_report(const tl_run *run, const tl_model_run *model_run, const tl_report *report,
                        tl_answer *answer, tl_error *error) {
+    const char *scope = tl_setting_text(run->settings, "scope");
+    const char *clock = tl_setting_text(run->settings, "clock");
     const tl_timer *last = NULL;
     for (size_t i = 0; i < report->timers.count; i++) {
         const tl_timer *timer = &report->timers.items[i];
-        if (!is_asked_for(run, timer))
+        if (!is_asked_for(run, scope, clock, timer))
             continue;
         bool is_new = !last || last->scope != timer->scope || last->is_cpu_time != timer->is_cpu_time;
         if (run->settings->for_people && is_new && !start_table(run, report, timer, answer, error))

@@ -32,7 +32,7 @@ static bool read_time(tl_slice word, double *seconds) {
 
 /* Takes "TIME seconds" from the end of what precedes it. */
 static bool split_time(tl_slice *text, double *seconds) {
-    const char *unit = memmem(text->data, text->length, " seconds", strlen(" seconds"));
+    const char *unit = tl_slice_find(*text, " seconds");
     if (!unit)
         return false;
     const char *start = unit;

@@ -10,6 +10,8 @@ uint64_t timer_openings_add(timer_openings *openings, const char *texts) {
         for (size_t i = 0; i < TIMER_OPENING_BYTES; i++)
             for (size_t byte = 0; byte < 256; byte++)
                 openings->has_byte[i][byte] |= i >= length || (uint8_t)texts[i] == byte ? bit : 0;
+        for (size_t second = 0; second < 256; second++)
+            openings->has_pair[second << 8 | (uint8_t)texts[0]] |= (openings->has_byte[1][second] & bit) != 0;
         bits |= bit;
     }
     return bits;

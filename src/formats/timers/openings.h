@@ -10,6 +10,8 @@ enum { TIMER_OPENING_BYTES = 8, TIMER_MOST_OPENINGS = 64 };
 typedef struct {
     unsigned count;
     uint64_t has_byte[TIMER_OPENING_BYTES][256];
+    bool
+        has_pair[1 << 16]; /* of first bytes, the first in the low bits: a quicker test that lets more pass */
 } timer_openings;
 
 /* `texts` has a bar between its openings. Gives their bits. */

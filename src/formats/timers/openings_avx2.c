@@ -28,15 +28,18 @@ TL_INLINE uint64_t pass_runs(uint64_t marks, uint64_t runs, bool *carry) {
     return sum & ~runs;
 }
 
+TL_INLINE unsigned has_pair(const timer_openings *openings, const char *block, uint64_t marks) {
+    return openings->has_pair[(uint16_t)tl_load64(block + _tzcnt_u64(marks))];
+}
+
 /* The first of the marked bytes that has an opening, or NULL. */
 TL_INLINE const char *first_opening(const timer_openings *openings, const char *block, uint64_t marks) {
-    /* A block seldom starts more than two lines, and looking at two costs less than a wrong guess at how
-     * many. */
-    uint64_t last = (uint64_t)1 << (BLOCK_BYTES - 1);
-    uint64_t later = marks & (marks - 1);
-    if (TL_LIKELY(!(timer_openings_of(openings, block + __builtin_ctzll(marks | last)) |
-                    timer_openings_of(openings, block + __builtin_ctzll(later | last)) |
-                    (later & (later - 1)))))
+    /* A block seldom starts more than three lines, and looking at three costs less than a wrong guess at how
+     * many. With no mark left, the byte after the block is looked at, which does no harm. */
+    uint64_t second = _blsr_u64(marks);
+    uint64_t third = _blsr_u64(second);
+    if (TL_LIKELY(!(has_pair(openings, block, marks) | has_pair(openings, block, second) |
+                    has_pair(openings, block, third) | _blsr_u64(third))))
         return NULL;
     for (; marks; marks &= marks - 1)
         if (timer_openings_of(openings, block + __builtin_ctzll(marks)))
@@ -60,7 +63,7 @@ const char *timer_pass_lines_avx2(const timer_openings *openings, const char *at
         firsts |= pass_runs(colons << 1, blanks, &after_label);
         in_indent |= breaks >> (BLOCK_BYTES - 1);
         after_label |= colons >> (BLOCK_BYTES - 1);
-        found = first_opening(openings, block, firsts);
+        found = first_opening(openings, block, firsts & ~breaks);
     }
     const char *last_break = memrchr(at, line_end, (size_t)((found ? found : block) - at));
     return last_break ? last_break + 1 : at;

@@ -29,7 +29,7 @@ tl_slice timer_take_line(tl_slice *text) {
 }
 
 tl_slice timer_after(tl_slice text, const char *marker) {
-    const char *found = text.length ? memmem(text.data, text.length, marker, strlen(marker)) : NULL;
+    const char *found = tl_slice_find(text, marker);
     return found ? timer_trim(tl_slice_between(found + strlen(marker), tl_slice_end(text))) : TL_LITERAL("");
 }
 
