@@ -17,7 +17,7 @@ static void print_examples(const char *examples) {
 }
 
 static void print_commands(void) {
-    puts("tracelode reads and analyses traces: DFTracer, Chrome JSON and CTF.\n\n"
+    puts("tracelode reads and analyses traces: DFTracer, Chrome JSON, CTF and timer logs.\n\n"
          "Usage: tracelode [COMMAND] PATH... [options]\n\n"
          "Commands:");
     const tl_command *command;

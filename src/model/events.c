@@ -27,8 +27,9 @@ static bool resize(void *column, size_t rows, size_t item_size) {
     return !item_size || tl_array_grow(column, &capacity, rows, item_size);
 }
 
-bool tl_batch_grow(tl_batch *batch) {
-    size_t rows = batch->capacity ? batch->capacity * 2 : 256;
+bool tl_batch_reserve(tl_batch *batch, size_t rows) {
+    if (rows <= batch->capacity)
+        return true;
     bool grown = resize(&batch->calls, rows, sizeof(tl_calls)) &&
                  resize(&batch->values, rows, batch->arg_count * sizeof(tl_value));
 #define GROW(name, type, need)                                                                               \
@@ -38,6 +39,10 @@ bool tl_batch_grow(tl_batch *batch) {
     if (grown)
         batch->capacity = rows;
     return grown;
+}
+
+bool tl_batch_grow(tl_batch *batch) {
+    return tl_batch_reserve(batch, batch->capacity ? batch->capacity * 2 : 256);
 }
 
 bool tl_batch_append(tl_batch *batch, const tl_event *event) {

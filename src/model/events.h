@@ -146,6 +146,7 @@ void tl_batch_free(tl_batch *batch);
 void tl_batch_clear(tl_batch *batch);
 /* Makes room for at least one more row. */
 bool tl_batch_grow(tl_batch *batch);
+bool tl_batch_reserve(tl_batch *batch, size_t rows);
 /* Leaves `calls` and `values` to the caller. */
 bool tl_batch_append(tl_batch *batch, const tl_event *event);
 /* The batches have the same columns. Text stays in `from`. */

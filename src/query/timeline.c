@@ -82,16 +82,20 @@ static lane *dequeue(tl_timeline *t) {
     return l;
 }
 
+/* Called with the lock. Fills a batch if one is wanted, and else waits for the signal. */
+static void fill_or_wait(tl_timeline *t, pthread_cond_t *signal) {
+    lane *l = t->queue ? dequeue(t) : NULL;
+    if (!l)
+        pthread_cond_wait(signal, &t->lock);
+    else if (l->state == WANTED)
+        fill(t, l);
+}
+
 static void *help(void *self) {
     tl_timeline *t = self;
     pthread_mutex_lock(&t->lock);
-    while (!t->is_closing) {
-        lane *l = t->queue ? dequeue(t) : NULL;
-        if (!l)
-            pthread_cond_wait(&t->queued, &t->lock);
-        else if (l->state == WANTED)
-            fill(t, l);
-    }
+    while (!t->is_closing)
+        fill_or_wait(t, &t->queued);
     pthread_mutex_unlock(&t->lock);
     return NULL;
 }
@@ -121,7 +125,7 @@ static bool turn_page(tl_timeline *t, lane *l, tl_error *error) {
     if (l->state == WANTED)
         fill(t, l);
     while (l->state != READY)
-        pthread_cond_wait(&t->filled, &t->lock);
+        fill_or_wait(t, &t->filled);
     tl_batch used = l->current;
     l->current = l->ahead;
     l->ahead = used;

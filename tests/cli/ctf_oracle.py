@@ -45,7 +45,7 @@ def row(message, in_packet):
     return [
         message.default_clock_snapshot.ns_from_origin if has_clock else None,
         event.name,
-        payload.get("perf_cpu", known.get("cpu_id")),
+        payload.get("perf_cpu", known.get("cpu_id", payload.get("cpu_id"))),
         payload.get("perf_pid", known.get("vpid", known.get("pid"))),
         payload.get("perf_tid", known.get("vtid", known.get("tid"))),
         args | payload,

@@ -208,14 +208,14 @@ static ctf_outcome read_header(ctf_cursor *c, uint64_t *id) {
     ctf_machine *m = &c->machine;
     const ctf_quick_header *quick = &c->class->quick;
     uint64_t start = quick->exists ? ctf_align(m->position, quick->alignment) : 0;
-    if (quick->exists && start + quick->bits <= m->limit) {
-        const char *header = m->bytes + (start - m->first) / 8;
-        *id = ctf_quick_value(header, quick->id);
-        if (*id <= quick->largest_id) {
-            m->clock = ctf_advance_clock(m->clock, ctf_quick_value(header, quick->clock), quick->clock.mask);
-            m->position = start + quick->bits;
-            return CTF_DECODED;
-        }
+    ctf_header_values header;
+    if (quick->exists && start + quick->bits <= m->limit &&
+        ctf_read_quick_header(quick, &c->class->extended, m->bytes + (start - m->first) / 8, m->limit - start,
+                              m->clock, &header)) {
+        *id = header.id;
+        m->clock = header.clock;
+        m->position = start + header.bits;
+        return CTF_DECODED;
     }
     /* A header may leave out the id when there is only one class. */
     m->roles[CTF_EVENT_CLASS] = c->class->events.count == 1 ? c->class->events.items[0].id : 0;
@@ -328,9 +328,8 @@ static size_t advance(ctf_cursor *c, tl_batch *batch, size_t rows) {
 bool ctf_cursor_fill(ctf_cursor *c, tl_batch *batch, size_t rows, tl_error *error) {
     tl_batch_clear(batch);
     batch->source = c->pass->source;
-    while (batch->capacity < rows + (batch->code ? CTF_MOST_MARKS : 0))
-        if (!tl_batch_grow(batch))
-            return tl_out_of_memory(error);
+    if (!tl_batch_reserve(batch, rows + (batch->code ? CTF_MOST_MARKS : 0)))
+        return tl_out_of_memory(error);
     for (size_t text = 0; batch->count < rows && text < rows * TEXT_PER_ROW && c->packet < c->end;) {
         if (!c->in_packet && c->pass->wanted && !c->pass->wanted[c->packet])
             c->packet++;

@@ -79,12 +79,12 @@ TL_INLINE uint64_t ctf_quick_value(const char *header, ctf_quick_field field) {
     return tl_load64(header + field.byte) >> field.shift & field.mask;
 }
 
-/* The usual form of an event header, such as LTTng's compact one. */
+/* A form of an event header that has its id and its time at fixed places, such as LTTng's compact one. */
 typedef struct {
     bool exists;
     uint32_t alignment, bits;
     ctf_quick_field id, clock;
-    uint64_t largest_id; /* a larger one calls for the whole plan */
+    uint64_t smallest_id, largest_id; /* the values of the usual form's id that choose this form */
 } ctf_quick_header;
 
 typedef struct {
@@ -92,9 +92,9 @@ typedef struct {
     ctf_clock clock;
     bool has_times, has_picks;
     ctf_plan packet_context, event_header;
-    ctf_quick_header quick;
-    TL_ARRAY(ctf_event_plan) events; /* by id */
-    const ctf_event_plan **by_id;    /* those with small ids */
+    ctf_quick_header quick, extended; /* the usual form, and the one for large ids and long pauses */
+    TL_ARRAY(ctf_event_plan) events;  /* by id */
+    const ctf_event_plan **by_id;     /* those with small ids */
     size_t id_count;
 } ctf_stream_plan;
 
@@ -147,6 +147,27 @@ static inline uint64_t ctf_align(uint64_t position, uint32_t alignment) {
 /* A time of few bits replaces the clock's low ones, and a smaller one means that they wrapped. */
 static inline uint64_t ctf_advance_clock(uint64_t clock, uint64_t low_bits, uint64_t mask) {
     return clock + ((low_bits - clock) & mask);
+}
+
+typedef struct {
+    uint64_t id, clock, bits;
+} ctf_header_values;
+
+/* `room` is the bits that are there, at least the usual form's. False if the whole plan is needed. */
+TL_INLINE bool ctf_read_quick_header(const ctf_quick_header *usual, const ctf_quick_header *extended,
+                                     const char *bytes, uint64_t room, uint64_t clock,
+                                     ctf_header_values *out) {
+    uint64_t id = ctf_quick_value(bytes, usual->id);
+    if (TL_LIKELY(id <= usual->largest_id)) {
+        clock = ctf_advance_clock(clock, ctf_quick_value(bytes, usual->clock), usual->clock.mask);
+        *out = (ctf_header_values){id, clock, usual->bits};
+        return true;
+    }
+    if (!extended->exists || id < extended->smallest_id || id > extended->largest_id || extended->bits > room)
+        return false;
+    clock = ctf_advance_clock(clock, ctf_quick_value(bytes, extended->clock), extended->clock.mask);
+    *out = (ctf_header_values){ctf_quick_value(bytes, extended->id), clock, extended->bits};
+    return true;
 }
 
 static inline uint64_t ctf_mask(unsigned bits) {

@@ -11,13 +11,16 @@ static bool quick_field(const ctf_step *step, uint64_t offset, ctf_quick_field *
     return !step->is_big && !step->is_signed && !step->is_reversed && field->shift + step->bits <= 64;
 }
 
-/* Walks the plan along its first case. That is quick if it meets one id and one time, at fixed places. */
-static ctf_quick_header quick_header(const ctf_plan *plan) {
+/* Walks the plan along its first case, or for the extended form its second, which has the true id. That is
+ * quick if it meets one id and one time, at fixed places. */
+static ctf_quick_header quick_header(const ctf_plan *plan, bool is_extended) {
     ctf_quick_header quick = {.alignment = plan->count ? plan->items[0].alignment : 1,
                               .largest_id = UINT64_MAX};
     const ctf_quick_header none = {0};
     uint16_t id_register = 0;
     uint64_t offset = 0;
+    size_t cases = 0;
+    tl_i128 usual_high = 0;
     for (size_t at = 0; at < plan->count;) {
         const ctf_step *step = &plan->items[at++];
         offset = ctf_align(offset, step->alignment);
@@ -25,14 +28,26 @@ static ctf_quick_header quick_header(const ctf_plan *plan) {
             return none;
         bool is_id = step->roles == 1U << CTF_EVENT_CLASS && !quick.id.mask;
         bool is_clock = step->roles == 1U << CTF_CLOCK && !quick.clock.mask;
+        bool is_case = step->kind == CTF_STEP_CASE && step->source == id_register;
         if (step->kind == CTF_STEP_SKIP) {
             offset += step->count;
         } else if (step->kind == CTF_STEP_FIXED && (is_id || is_clock) &&
                    quick_field(step, offset, is_id ? &quick.id : &quick.clock)) {
             offset += step->bits;
             id_register = is_id ? step->store : id_register;
-        } else if (step->kind == CTF_STEP_CASE && step->source == id_register && step->low == 0 &&
-                   step->high >= 0) {
+        } else if (is_case && is_extended) {
+            if (++cases == 1) {
+                usual_high = step->high;
+                continue;
+            }
+            if (cases > 2 || step->low <= TL_MAX(usual_high, 0) || step->low > step->high ||
+                step->high > UINT64_MAX || quick.clock.mask)
+                return none;
+            quick.smallest_id = (uint64_t)step->low;
+            quick.largest_id = (uint64_t)step->high;
+            quick.id.mask = 0;
+            at = step->target;
+        } else if (is_case && step->low == 0 && step->high >= 0) {
             quick.largest_id = (uint64_t)TL_MIN(step->high, (tl_i128)quick.largest_id);
             at = step->target;
         } else if (step->kind == CTF_STEP_JUMP) {
@@ -42,7 +57,7 @@ static ctf_quick_header quick_header(const ctf_plan *plan) {
         }
     }
     quick.bits = (uint32_t)offset;
-    quick.exists = quick.clock.mask && offset <= 1024;
+    quick.exists = quick.clock.mask && offset <= 1024 && (!is_extended || (cases == 2 && quick.id.mask));
     return quick;
 }
 
@@ -167,8 +182,10 @@ static bool compile_stream(ctf_compiler *c, const ctf_stream_class *class, ctf_s
     stream->has_times = c->has_times;
     /* A quick header with no id gives 0, and a stream's only class may have another. */
     bool implies_id = stream->events.count == 1 && stream->events.items[0].id;
-    if (!c->reads_header)
-        stream->quick = quick_header(&stream->event_header);
+    if (!c->reads_header) {
+        stream->quick = quick_header(&stream->event_header, false);
+        stream->extended = quick_header(&stream->event_header, true);
+    }
     stream->quick.exists &= stream->quick.id.mask || !implies_id;
     return true;
 }

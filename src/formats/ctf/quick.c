@@ -35,8 +35,7 @@ TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t b
     ctf_machine *m = &c->machine;
     const ctf_quick_header quick = c->class->quick;
     const ctf_event_plan *const *by_id = c->class->by_id;
-    const uint64_t id_count =
-        quick.largest_id < c->class->id_count ? quick.largest_id + 1 : c->class->id_count;
+    const uint64_t id_count = c->class->id_count;
     const char *bytes = m->bytes;
     const uint64_t first = m->first;
     const uint64_t limit = picks ? TL_MIN(m->limit, unbroken_bits(c)) : m->limit;
@@ -51,16 +50,16 @@ TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t b
     size_t left_out = 0;
     while (count < rows) {
         uint64_t start = ctf_align(position, quick.alignment);
-        if (start + quick.bits > limit)
+        ctf_header_values header;
+        if (start + quick.bits > limit ||
+            !ctf_read_quick_header(&quick, &c->class->extended, bytes + (start - first) / 8, limit - start,
+                                   clock, &header))
             break;
-        const char *header = bytes + (start - first) / 8;
-        uint64_t id = ctf_quick_value(header, quick.id);
-        const ctf_event_plan *event = id < id_count ? by_id[id] : NULL;
+        const ctf_event_plan *event = header.id < id_count ? by_id[header.id] : NULL;
         if (!event || !event->is_fixed)
             break;
-        uint64_t body = ctf_align(start + quick.bits, event->alignment);
-        uint64_t next_clock =
-            ctf_advance_clock(clock, ctf_quick_value(header, quick.clock), quick.clock.mask);
+        uint64_t body = ctf_align(start + header.bits, event->alignment);
+        uint64_t next_clock = header.clock;
         int64_t ts;
         if (body + event->bits > limit || next_clock < clock ||
             __builtin_add_overflow(base_ns, next_clock, &ts) ||
