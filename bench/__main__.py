@@ -10,22 +10,24 @@ from pathlib import Path
 from statistics import median
 
 from bench.contenders import Contender, Measurement
-from bench.workloads import WORKLOADS, Workload
+from bench.workloads import WORKLOADS, Workload, copies_of
 
 HEADING = """\
 | Workload | Events or timers | tracelode, s | Peer | Peer, s | Ratio | tracelode, MiB | Peer, MiB |
 |---|--:|--:|---|--:|--:|--:|--:|"""
 
 
-def measure_pair(ours: Contender, peer: Contender, path: Path) -> tuple[Measurement, Measurement]:
+def measure_pair(ours: Contender, workload: Workload, path: Path) -> tuple[Measurement, Measurement]:
+    peer = workload.peer
     first, second = ours.measure(path), peer.measure(path)
-    if first.events != second.events or not first.events:
+    agree = first.events >= second.events if workload.peer_may_drop_rows else first.events == second.events
+    if not agree or not second.events:
         sys.exit(f"{path}: {ours.name} counts {first.events} events and {peer.name} {second.events}")
     return first, second
 
 
 def table_row(tracelode: Contender, workload: Workload, path: Path, runs: int) -> str:
-    pairs = [measure_pair(tracelode, workload.peer, path) for _ in range(1 + runs)][1:]
+    pairs = [measure_pair(tracelode, workload, path) for _ in range(1 + runs)][1:]
     cells = [
         workload.description,
         f"{pairs[0][0].events:,}",
@@ -54,20 +56,28 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=positive, default=5, help="timed pairs of runs (default: 5)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
-        "--only", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names)
+        "--only", nargs="*", choices=names, default=names, metavar="NAME", help=", ".join(names)
+    )
+    parser.add_argument(
+        "--logs",
+        nargs=3,
+        type=Path,
+        metavar=("UM", "FMS", "CICE"),
+        help="also time copies of these real logs",
     )
     return parser.parse_args()
 
 
 def main() -> None:
     options = parse_arguments()
-
+    workloads = [workload for workload in WORKLOADS if workload.name in options.only]
+    if options.logs:
+        workloads.append(copies_of(*options.logs))
     print(HEADING, flush=True)
-    for workload in WORKLOADS:
-        if workload.name in options.only:
-            path = workload.provide(options.folder, options.megabytes, options.seed)
-            tracelode = workload.tracelode(options.binary.resolve())
-            print(table_row(tracelode, workload, path, options.runs), flush=True)
+    for workload in workloads:
+        path = workload.provide(options.folder, options.megabytes, options.seed)
+        tracelode = workload.tracelode(options.binary.resolve())
+        print(table_row(tracelode, workload, path, options.runs), flush=True)
 
 
 if __name__ == "__main__":

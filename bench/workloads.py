@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from zlib import crc32
 
 from bench import chrome, ctf, dftracer, timer_logs
 from bench.contenders import AccessProfiling, Babeltrace, Contender, DuckDB, Listing, Timers, Top, events
@@ -24,6 +25,7 @@ class Workload:
     write: Writer
     peer: Contender
     tracelode: Callable[[Path], Contender] = Top  # from the binary
+    peer_may_drop_rows: bool = False
 
     def provide(self, folder: Path, megabytes: int, seed: int) -> Path:
         """Its path. It is written unless an earlier run left it."""
@@ -82,6 +84,21 @@ def run_logs(name: str, description: str, *components: timer_logs.Component) -> 
         timer_logs.write_logs(folder, RUN_LOGS, list(components), random)
 
     return Workload(name, f"{RUN_LOGS:,} run logs: {description}", write, AccessProfiling(), Timers)
+
+
+def copies_of(um: Path, fms: Path, cice: Path) -> Workload:
+    """Real logs, whose other output no generator matches. The peer drops some of their rows."""
+    samples = [("um", um.read_bytes()), ("fms", fms.read_bytes()), ("cice", cice.read_bytes())]
+
+    def write(folder: Path, _size: int, _random: Random) -> None:
+        folder.mkdir(exist_ok=True)
+        for number in range(RUN_LOGS):
+            ending, text = samples[number % len(samples)]
+            (folder / f"run{number:04}.{ending}").write_bytes(text)
+
+    name = f"copies-{crc32(b''.join(text for _, text in samples)):08x}"
+    description = f"{RUN_LOGS:,} run logs: copies of real ones"
+    return Workload(name, description, write, AccessProfiling(), Timers, peer_may_drop_rows=True)
 
 
 LINES = DuckDB("newline_delimited")
