@@ -408,3 +408,17 @@ def test_damage_never_crashes_and_a_cut_never_changes_a_time(write, seed):
             for _ in range(len(damaged) // 200):
                 damaged[chance.randrange(len(damaged))] = chance.choice(b"\0\n *.9(:-e\xff")
             run(command, write(bytes(damaged)), status=None)
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "typo"),
+    [
+        (logs.um(ROUTINES), "WALLCLOCK  TIMES", "WALLCLOCK\xa0TIMES"),
+        (logs.um(ROUTINES), "ROUTINE   ", "ROUTINE\xa0"),
+        (logs.fms(CLOCKS), "tavg", "tvag"),
+    ],
+    ids=["um title", "um header", "fms header"],
+)
+def test_a_table_whose_head_is_damaged_is_not_lost_in_silence(read, text, word, typo):
+    answer = read(text.replace(word, typo) + logs.cice([("Total", 4.0)]))
+    assert {notice["kind"] for notice in answer.notices} == {"damaged"}

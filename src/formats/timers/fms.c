@@ -66,6 +66,8 @@ static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
         timer_read_header(lane, &layout, text);
     } else if (timer_starts(text, "MPP_STACK high water mark")) {
         timer_confirm_doubts(lane);
+        timer_check_row(lane->file, TL_TIMERS_FMS, lane->file->offset,
+                        !lane->header.count && lane->mode != MESSAGE_SIZES);
         lane->mode = ENDED;
         return TIMER_DONE;
     } else if (lane->mode != MESSAGE_SIZES || is_title(text)) {

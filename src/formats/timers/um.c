@@ -146,6 +146,9 @@ static timer_verdict read_line(timer_lane *lane, tl_slice line, tl_slice text) {
     } else if (part >= OWN && part <= CPU && tl_slice_has(text, "ROUTINE ") &&
                tl_slice_has(text, part == OWN ? "CALLS" : "MEAN")) {
         timer_read_header(lane, part == OWN ? &own_layout : &layout, timer_after(text, "ROUTINE"));
+    } else if (part != SPEEDUP && timer_starts(text, "ROUTINE")) {
+        /* The header or its title is damaged, and so the rows cannot be read. */
+        timer_note_bad_rows(lane->file, TL_TIMERS_UM, lane->file->offset, 1);
     } else if (tl_slice_has(text, "processors in configuration")) {
         read_grid(lane, text);
     } else if (lane->numbers[AWAITS_ROWS] > 0 && text.length) {
