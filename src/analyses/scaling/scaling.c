@@ -111,13 +111,11 @@ static bool find_points(study *s, scaling_series *series) {
                samples[end].layout == samples[first].layout)
             end++;
         point p = point_of(s, samples + first, end - first);
-        point *last = s->chosen.count ? &s->chosen.items[s->chosen.count - 1] : NULL;
-        if (last && last->size == p.size)
-            *last = p.seconds < last->seconds ? p : *last;
-        else if (!tl_array_push(&s->chosen, p))
+        bool is_new_size = !first || size_of(s, &samples[first - 1]) != p.size;
+        if ((is_new_size && !tl_array_push(&s->chosen, p)) || !tl_array_push(&s->points, p))
             return false;
-        if (!tl_array_push(&s->points, p))
-            return false;
+        point *best = &s->chosen.items[s->chosen.count - 1];
+        *best = p.seconds < best->seconds ? p : *best;
     }
     s->most_sizes = TL_MAX(s->most_sizes, s->chosen.count);
     return true;

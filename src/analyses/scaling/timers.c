@@ -188,7 +188,7 @@ static bool add_series(const tl_model_runs *runs, const scaling_series *series, 
     const scaling_sample *samples = series->samples.items;
     for (size_t number = 0, next = 0; number < runs->list.count; number++) {
         double sum = 0;
-        double count = 0;
+        size_t count = 0;
         for (; next < series->samples.count && samples[next].run == number; next++, count++)
             sum += samples[next].seconds;
         tl_value *cells = tl_table_add_row(table);
@@ -196,7 +196,7 @@ static bool add_series(const tl_model_runs *runs, const scaling_series *series, 
             return false;
         cells[0] = text_of(series->label);
         cells[1] = text_of(runs->list.items[number].name + skipped);
-        cells[2] = count > 0 ? tl_real(sum / count) : tl_null();
+        cells[2] = count ? tl_real(sum / (double)count) : tl_null();
     }
     return true;
 }

@@ -23,7 +23,7 @@ static tl_slice folder_of(const tl_report *report) {
 }
 
 static bool add_to(grouping *g, tl_slice name, tl_report *report) {
-    name.length -= name.length > 1 && name.data[name.length - 1] == '/';
+    name.length -= name.data && name.length > 1 && name.data[name.length - 1] == '/';
     tl_string_id id = tl_pool_intern(g->run->pool, name.length ? name : TL_LITERAL("."));
     size_t known = g->by_name.count;
     size_t *index = tl_map_put(&g->by_name, &(uint64_t){id});
