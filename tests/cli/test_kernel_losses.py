@@ -111,3 +111,12 @@ def test_calls_after_a_hole_have_no_thread_until_a_switch(tmp_path):
     assert pick(ask("mem", trace), "mem_total", "unowned_allocated_pages") == [4]
     with_context = k.save(tmp_path / "context", tid_context=True)
     assert ask("syscalls", with_context, "--log").column("tid") == [1, 2]
+
+
+@pytest.mark.parametrize("calls", range(1020, 1026))
+def test_a_stream_may_end_just_as_its_first_batch_is_full(tmp_path, calls):
+    """The marks of its end then lie beyond the batch's 2,048 rows. The sanitizers check for room."""
+    k = Kernel().switch(1)
+    for _ in range(calls):
+        k.write(3, 1)
+    assert pick(ask("syscalls", k.save(tmp_path)), "syscall_names", "count") == [calls]

@@ -328,7 +328,7 @@ static size_t advance(ctf_cursor *c, tl_batch *batch, size_t rows) {
 bool ctf_cursor_fill(ctf_cursor *c, tl_batch *batch, size_t rows, tl_error *error) {
     tl_batch_clear(batch);
     batch->source = c->pass->source;
-    if (!tl_batch_reserve(batch, rows + (batch->code ? CTF_MOST_MARKS : 0)))
+    if (!tl_batch_reserve(batch, rows + (c->machine.needs->picker ? CTF_MOST_MARKS : 0)))
         return tl_out_of_memory(error);
     for (size_t text = 0; batch->count < rows && text < rows * TEXT_PER_ROW && c->packet < c->end;) {
         if (!c->in_packet && c->pass->wanted && !c->pass->wanted[c->packet])
