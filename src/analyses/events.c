@@ -1,6 +1,6 @@
 #include "analyses/analysis.h"
 #include "query/selection.h"
-#include "query/sorter.h"
+#include "query/sorting_fold.h"
 #include "query/timeline.h"
 
 #include <stdlib.h>
@@ -55,11 +55,6 @@ typedef struct {
     tl_table *page;
     uint64_t page_window;
 } listing;
-
-typedef struct {
-    const listing *listing;
-    tl_sorter *sorter;
-} state;
 
 TL_INLINE tl_value cell_of(const tl_pool *pool, const listed_event *event, size_t column) {
     switch (column) {
@@ -116,41 +111,19 @@ static listed_event event_of(const tl_batch *batch, size_t row) {
                           batch->kind[row]};
 }
 
-static void free_state(void *self) {
-    tl_sorter_free(((state *)self)->sorter);
-    free(self);
-}
-
-static void *make_state(const void *context) {
-    state *s = malloc(sizeof *s);
-    if (!s)
-        return NULL;
-    s->listing = context;
-    s->sorter = tl_sorter_new(&s->listing->order);
-    if (s->sorter)
-        return s;
-    free_state(s);
-    return NULL;
-}
-
-static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
-    state *s = self;
+static bool add_batch(const void *context, tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
     for (size_t row = 0; row < batch->count; row++) {
-        tl_sort_key key = key_of(s->listing, batch, row);
-        if (!tl_sorter_wants(s->sorter, key))
+        tl_sort_key key = key_of(context, batch, row);
+        if (!tl_sorter_wants(sorter, key))
             continue;
         tl_slice args = batch->args[row];
-        listed_event *event = tl_sorter_add(s->sorter, key, sizeof *event + args.length, error);
+        listed_event *event = tl_sorter_add(sorter, key, sizeof *event + args.length, error);
         if (!event)
             return false;
         *event = event_of(batch, row);
         memcpy(event + 1, args.data, args.length);
     }
     return true;
-}
-
-static bool merge_states(void *into, void *from, tl_error *error) {
-    return tl_sorter_join(((state *)into)->sorter, ((state *)from)->sorter, error);
 }
 
 static bool read_sorted(listing *l, tl_error *error) {
@@ -271,12 +244,10 @@ static bool answer_events(const tl_analysis *self, tl_run *run, tl_answer *answe
     if (!tl_run_ordering(run, columns, COLUMNS, "ts_ns", &l->ordering, error))
         return false;
     bool is_by_time = l->ordering.column == TS && !l->ordering.descending && !run->has_periods;
-    state *s = tl_fold_events(
-        run, &(tl_fold){l->needs, 0, l, make_state, add_batch, merge_states, free_state, is_by_time}, error);
-    if (!s)
+    l->sorter =
+        tl_fold_into_sorter(run, &(tl_sorting_fold){l->needs, &l->order, add_batch, l, is_by_time}, error);
+    if (!l->sorter)
         return false;
-    l->sorter = s->sorter;
-    free(s);
     l->timeline = is_by_time ? tl_timeline_open(run, &l->needs, &run->filter, run->limit, error) : NULL;
     return l->timeline || !is_by_time;
 }

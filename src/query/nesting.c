@@ -1,7 +1,6 @@
 #include "query/nesting.h"
 
-#include "query/fold.h"
-#include "query/sorter.h"
+#include "query/sorting_fold.h"
 
 #include <stdlib.h>
 
@@ -39,7 +38,8 @@ static uint64_t track_of(const tl_batch *batch, size_t row) {
     return tl_hash_mix(tl_hash_mix(track, (uint64_t)batch->pid[row]), (uint64_t)batch->tid[row]);
 }
 
-static bool add_batch(void *sorter, const tl_batch *batch, tl_error *error) {
+static bool add_batch(const void *context, tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
+    (void)context;
     for (size_t row = 0; row < batch->count; row++) {
         if (batch->dur[row] == TL_NONE || batch->nesting[row] == TL_NESTS_NOWHERE)
             continue;
@@ -59,18 +59,6 @@ static bool add_batch(void *sorter, const tl_batch *batch, tl_error *error) {
                     batch->nesting[row] != TL_NESTS_IN_THREAD};
     }
     return true;
-}
-
-static void *make_sorter(const void *order) {
-    return tl_sorter_new(order);
-}
-
-static bool join_sorters(void *into, void *from, tl_error *error) {
-    return tl_sorter_join(into, from, error);
-}
-
-static void free_sorter(void *sorter) {
-    tl_sorter_free(sorter);
 }
 
 typedef struct {
@@ -192,9 +180,9 @@ static bool sweep_spans(sweep *w, tl_sorter *sorter, tl_error *error) {
 
 bool tl_nest_spans(tl_run *run, bool by_track, tl_profile *profile, tl_error *error) {
     tl_sort_order order = {.compare = compare_spans, .memory = tl_run_sort_memory(run)};
-    tl_fold fold = {run->needs, 0, &order, make_sorter, add_batch, join_sorters, free_sorter};
+    tl_sorting_fold fold = {run->needs, &order, add_batch};
     fold.needs.columns |= TL_NEED_THREAD | TL_NEED_HOST | TL_NEED_POSITION | TL_NEED_NESTING;
-    tl_sorter *sorter = tl_fold_events(run, &fold, error);
+    tl_sorter *sorter = tl_fold_into_sorter(run, &fold, error);
     if (!sorter)
         return false;
     sweep w = {.profile = profile, .by_track = by_track, .root = TL_NO_REGION};

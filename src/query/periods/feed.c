@@ -2,7 +2,7 @@
  * rest. */
 #include "query/fold.h"
 #include "query/periods/matcher.h"
-#include "query/sorter.h"
+#include "query/sorting_fold.h"
 #include "query/timeline.h"
 #include "query/window.h"
 
@@ -20,31 +20,9 @@ typedef struct {
     tl_sort_order order;
 } feed;
 
-typedef struct {
-    const feed *feed;
-    tl_sorter *sorter;
-} state;
-
 static int by_place(const void *left, const void *right, const void *context) {
     (void)context;
     return TL_ORDER(((const sorted_event *)left)->position, ((const sorted_event *)right)->position);
-}
-
-static void free_state(void *self) {
-    tl_sorter_free(((state *)self)->sorter);
-    free(self);
-}
-
-static void *make_state(const void *context) {
-    state *s = malloc(sizeof *s);
-    if (!s)
-        return NULL;
-    s->feed = context;
-    s->sorter = tl_sorter_new(&s->feed->order);
-    if (s->sorter)
-        return s;
-    free_state(s);
-    return NULL;
 }
 
 static void read_values(const period_language *language, const tl_batch *batch, size_t row,
@@ -53,26 +31,21 @@ static void read_values(const period_language *language, const tl_batch *batch, 
         values[slot] = tl_field_value(language->slots[slot], batch, row);
 }
 
-static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
-    const state *s = self;
-    size_t slots = s->feed->language->slot_count;
+static bool add_batch(const void *context, tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
+    const feed *f = context;
+    size_t slots = f->language->slot_count;
     for (size_t row = 0; row < batch->count; row++) {
         tl_sort_key key = {(uint64_t)batch->ts[row] - (uint64_t)INT64_MIN, batch->source->order};
-        sorted_event *event = tl_sorter_add(s->sorter, key, sizeof *event + slots * sizeof(tl_value), error);
+        sorted_event *event = tl_sorter_add(sorter, key, sizeof *event + slots * sizeof(tl_value), error);
         if (!event)
             return false;
         *event = (sorted_event){batch->ts[row], batch->source->order, batch->position[row]};
-        read_values(s->feed->language, batch, row, event->values);
+        read_values(f->language, batch, row, event->values);
         for (tl_value *value = event->values; value < event->values + slots; value++)
             if (tl_value_has_text(*value))
-                value->text =
-                    tl_pool_text(s->feed->pool, tl_pool_intern(s->feed->pool, tl_value_text(*value))).data;
+                value->text = tl_pool_text(f->pool, tl_pool_intern(f->pool, tl_value_text(*value))).data;
     }
     return true;
-}
-
-static bool merge_states(void *into, void *from, tl_error *error) {
-    return tl_sorter_join(((state *)into)->sorter, ((state *)from)->sorter, error);
 }
 
 static bool feed_matcher(const period_language *language, tl_sorter *sorter, tl_timeline *timeline,
@@ -100,21 +73,19 @@ static bool feed_matcher(const period_language *language, tl_sorter *sorter, tl_
 
 bool period_find_all(tl_run *run, const period_language *language, const period_sink *sink, tl_error *error) {
     feed f = {language, run->pool, {by_place, NULL, tl_run_sort_memory(run) / 2}};
-    state *s = tl_fold_events(run,
-                              &(tl_fold){language->needs, 0, &f, make_state, add_batch, merge_states,
-                                         free_state, true, &language->filter},
-                              error);
-    if (!s)
+    tl_sorter *sorter = tl_fold_into_sorter(
+        run, &(tl_sorting_fold){language->needs, &f.order, add_batch, &f, true, &language->filter}, error);
+    if (!sorter)
         return false;
     period_matcher *matcher = period_matcher_new(run, language, sink);
     tl_timeline *timeline = matcher || tl_out_of_memory(error)
                                 ? tl_timeline_open(run, &language->needs, &language->filter, false, error)
                                 : NULL;
-    bool ok = timeline && feed_matcher(language, s->sorter, timeline, matcher, error);
+    bool ok = timeline && feed_matcher(language, sorter, timeline, matcher, error);
     tl_timeline_close(timeline);
     ok = ok && period_matcher_finish(matcher, &run->notices, error);
     period_matcher_free(matcher);
-    free_state(s);
+    tl_sorter_free(sorter);
     return ok;
 }
 
