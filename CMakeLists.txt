@@ -38,7 +38,7 @@ if(TRACELODE_ISAL)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/cli/[^/]*$|/inflate_[^/]*$|_avx2\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/cli/|/src/record/|/inflate_[^/]*$|_avx2\\.c$")
 add_library(core OBJECT ${sources})
 target_include_directories(core PUBLIC include src)
 target_compile_definitions(core PRIVATE TL_VERSION="${PROJECT_VERSION}"
@@ -78,6 +78,8 @@ set_target_properties(command PROPERTIES OUTPUT_NAME tracelode)
 set_target_properties(command tracelode PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Install.cmake)
+include(cmake/Record.cmake OPTIONAL)
+include(cmake/Python.cmake OPTIONAL)
 if(TRACELODE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

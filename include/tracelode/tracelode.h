@@ -32,6 +32,7 @@ typedef enum {
     TL_ERROR_MEMORY,
     TL_ERROR_CANCELLED, /* a callback asked to stop */
     TL_ERROR_FAILED,    /* the answer is that something failed; see tl_result_check */
+    TL_ERROR_THRESHOLD, /* the answer is that a threshold was crossed; see tl_result_check */
 } tl_status;
 
 typedef struct {
@@ -58,6 +59,7 @@ typedef struct tl_command {
     const char *operand;
     /* Commands such as "study run", one of which must be chosen; ends at NULL. NULL if there are none. */
     const struct tl_command *const *verbs;
+    const char *format; /* the output format that its result is made for; NULL if any will do */
 } tl_command;
 
 /* NULL past the last one. */

@@ -3,17 +3,50 @@
 
 #include <stdlib.h>
 
-static const tl_analysis *const analyses[] = {
-    &tl_overview, &tl_stats, &tl_top, &tl_events,  &tl_tree,   &tl_cpu,     &tl_mem,  &tl_syscalls,
-    &tl_irq,      &tl_sched, &tl_io,  &tl_periods, &tl_timers, &tl_scaling, &tl_study};
+#pragma weak tl_requests
+#pragma weak tl_gpu
+#pragma weak tl_diff
+#pragma weak tl_report_command
+#pragma weak tl_export_command
+#pragma weak tl_index_command
+#pragma weak tl_record_command
+
+/* A row is NULL in a build without its file. */
+static const tl_analysis *const analyses[] = {&tl_overview,
+                                              &tl_stats,
+                                              &tl_top,
+                                              &tl_events,
+                                              &tl_tree,
+                                              &tl_diff,
+                                              &tl_report_command,
+                                              &tl_io,
+                                              &tl_gpu,
+                                              &tl_requests,
+                                              &tl_cpu,
+                                              &tl_mem,
+                                              &tl_syscalls,
+                                              &tl_irq,
+                                              &tl_sched,
+                                              &tl_periods,
+                                              &tl_timers,
+                                              &tl_scaling,
+                                              &tl_index_command,
+                                              &tl_export_command,
+                                              &tl_record_command,
+                                              &tl_study};
 
 const tl_command *tl_command_at(size_t index) {
-    return index < TL_COUNT(analyses) ? &analyses[index]->command : NULL;
+    for (size_t i = 0; i < TL_COUNT(analyses); i++)
+        if (analyses[i] && !index--)
+            return &analyses[i]->command;
+    return NULL;
 }
 
 const tl_analysis *tl_analysis_find(const char *name, tl_error *error) {
     tl_speller speller = {.word = tl_slice_of(name)};
     for (size_t i = 0; i < TL_COUNT(analyses); i++) {
+        if (!analyses[i])
+            continue;
         if (!strcmp(name, analyses[i]->command.name))
             return analyses[i];
         tl_speller_offer(&speller, analyses[i]->command.name);

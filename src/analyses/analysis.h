@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     TL_ARRAY(tl_table *) tables;
     TL_ARRAY(tl_pages) pages;
+    tl_error verdict; /* for tl_result_check */
 } tl_answer;
 
 typedef struct tl_analysis {
@@ -32,7 +33,8 @@ typedef struct tl_analysis {
 } tl_analysis;
 
 extern const tl_analysis tl_stats, tl_top, tl_events, tl_tree, tl_overview, tl_cpu, tl_mem, tl_syscalls,
-    tl_irq, tl_sched, tl_io, tl_periods, tl_timers, tl_scaling, tl_study;
+    tl_irq, tl_sched, tl_io, tl_periods, tl_timers, tl_scaling, tl_study, tl_requests, tl_gpu, tl_diff,
+    tl_report_command, tl_export_command, tl_index_command, tl_record_command;
 
 const tl_analysis *tl_analysis_find(const char *name, tl_error *error);
 /* A `schema` for an analysis whose `details` is its only one. */

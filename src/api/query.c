@@ -21,7 +21,6 @@ struct tl_result {
     size_t next_table, next_pages;
     tl_schemas schemas;
     tl_notices notices;
-    tl_error verdict;
 };
 
 static const tl_option common_options[] = {
@@ -231,7 +230,7 @@ static bool carry_out(const tl_query *query, tl_result *result, tl_error *error)
     const tl_settings *settings = &query->settings;
     study_listener listener = {settings->progress, settings->progress_context, query->message,
                                query->message_context};
-    study_request request = {settings, listener, &result->answer, &result->notices, &result->verdict};
+    study_request request = {settings, listener, &result->answer, &result->notices, &result->answer.verdict};
     return study_answer(&query->analysis->command, &request, error);
 }
 
@@ -275,7 +274,8 @@ const tl_notice *tl_result_notice(const tl_result *result, size_t index) {
 }
 
 bool tl_result_check(const tl_result *result, tl_error *error) {
-    return !result->verdict.status || tl_fail(error, result->verdict.status, "%s", result->verdict.message);
+    const tl_error *verdict = &result->answer.verdict;
+    return !verdict->status || tl_fail(error, verdict->status, "%s", verdict->message);
 }
 
 void tl_result_free(tl_result *result) {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <tracelode/tracelode.h>
 
-enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+enum { EXIT_ANSWERED = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_THRESHOLD = 3 };
 
 /* Options of the command line itself, beside the library's. */
 extern const tl_option cli_options[];
@@ -29,6 +29,11 @@ typedef struct {
 /* Has no items unless the program was called by a name of lttng-analyses. */
 cli_words cli_translate_lttng(int count, char **words);
 void cli_words_free(cli_words *words);
+
+/* Carries out one command line, and gives the exit status. It may change the words. */
+int cli_run(int count, char **words);
+/* The same for "tracelode record ...", whose words after the command's are another program's. */
+int cli_record(int count, char **words);
 
 void cli_print_help(const tl_command *command);
 

@@ -70,7 +70,7 @@ static bool serve(const cli_request *request, tl_error *verdict, tl_error *error
     return cli_output_close(&output, ok, error);
 }
 
-static int run(int count, char **words) {
+int cli_run(int count, char **words) {
     if (count == 1) {
         cli_print_help(NULL);
         return EXIT_USAGE;
@@ -83,7 +83,9 @@ static int run(int count, char **words) {
     if (verdict.status)
         cli_print_error(&verdict);
     if (ok)
-        return verdict.status ? EXIT_FAILED : EXIT_ANSWERED;
+        return verdict.status == TL_ERROR_THRESHOLD ? EXIT_THRESHOLD
+               : verdict.status                     ? EXIT_FAILED
+                                                    : EXIT_ANSWERED;
     if (!strcmp(request.format, "lami"))
         tl_write_lami_error(&error, cli_output_write, &(cli_output){.file = stdout});
     else
@@ -91,7 +93,11 @@ static int run(int count, char **words) {
     return error.status == TL_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
+#pragma weak cli_record
+
 int main(int count, char **words) {
+    if (cli_record && count > 1 && !strcmp(words[1], "record"))
+        return cli_record(count, words);
     signal(SIGPIPE, SIG_IGN);
     /* libarchive gives names beyond ASCII only in a locale that can spell them. */
     setlocale(LC_CTYPE, "C.UTF-8");
@@ -100,7 +106,7 @@ int main(int count, char **words) {
     if (translated.failed)
         cli_print_error(&(tl_error){TL_ERROR_MEMORY, "out of memory"});
     else
-        status = translated.items ? run(translated.count, translated.items) : run(count, words);
+        status = translated.items ? cli_run(translated.count, translated.items) : cli_run(count, words);
     cli_words_free(&translated);
     cli_raise_deferred();
     return status;
