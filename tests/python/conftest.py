@@ -1,0 +1,17 @@
+"""Imports the package from the build folder of the binary that TRACELODE names."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PACKAGES = Path(os.environ.get("TRACELODE", ROOT / "build" / "tracelode")).resolve().parent / "python"
+
+if not (PACKAGES / "tracelode" / "_core.abi3.so").is_file():
+    raise pytest.UsageError(f"{PACKAGES} has no extension: run make test, with Python's headers installed")
+sys.path[:0] = [str(PACKAGES), str(ROOT / "tests" / "cli")]
+# For the interpreters that tests start.
+os.environ["PYTHONPATH"] = str(PACKAGES)
+os.environ["MPLBACKEND"] = "Agg"
