@@ -71,15 +71,19 @@ int tl_temporary_file(tl_error *error) {
     return file;
 }
 
-bool tl_temporary_write(int file, tl_slice bytes, tl_error *error) {
+bool tl_write_all(int file, tl_slice bytes) {
     while (bytes.length) {
         ssize_t written = write(file, bytes.data, bytes.length);
         if (written < 0 && errno != EINTR)
-            return temporary_failure(error);
+            return false;
         if (written > 0)
             bytes = tl_slice_from(bytes, (size_t)written);
     }
     return true;
+}
+
+bool tl_temporary_write(int file, tl_slice bytes, tl_error *error) {
+    return tl_write_all(file, bytes) || temporary_failure(error);
 }
 
 size_t tl_read_at(int file, void *out, size_t length, uint64_t offset) {

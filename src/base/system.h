@@ -13,6 +13,8 @@ int64_t tl_monotonic_ns(void);
 /* A file in $TMPDIR with no name, so that nothing is left however the process ends. -1 on failure. */
 int tl_temporary_file(tl_error *error);
 bool tl_temporary_write(int file, tl_slice bytes, tl_error *error);
+/* Sets errno on failure. */
+bool tl_write_all(int file, tl_slice bytes);
 /* Short only at the end of the file, or on an error; errno is 0 unless there was one. */
 size_t tl_read_at(int file, void *out, size_t length, uint64_t offset);
 

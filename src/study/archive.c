@@ -1,4 +1,6 @@
 /* Packs a study's folder into a .tar.gz, and reads it back before it gets its name. */
+#include "base/draft.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "study/study.h"
 
@@ -6,7 +8,6 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,8 +18,8 @@ typedef struct {
     study *study;
     const char *path;
     const char *top; /* the one folder at the top of the archive */
-    struct stat draft;
-    int file;
+    tl_draft draft;
+    struct stat draft_status;
     bool is_abandoned;
     struct archive *writer;
     uint64_t digest; /* of every name, link and content, in order */
@@ -150,7 +151,7 @@ static bool add_path(packing *p, const char *inner, const ancestor *parent) {
         return study_refused(p->error, "read", path.text);
     if (p->study->spec.archive_follows_links || !parent)
         follow_link(path.text, parent, &self.status);
-    if (is_same(&self.status, &p->draft))
+    if (is_same(&self.status, &p->draft_status))
         return tl_fail(p->error, TL_ERROR_USAGE, "%s lies within what it would hold", p->path);
     if (S_ISDIR(self.status.st_mode))
         return add_folder(p, path.text, inner, &self);
@@ -165,7 +166,7 @@ static bool add_path(packing *p, const char *inner, const ancestor *parent) {
 
 static la_ssize_t write_block(struct archive *writer, void *context, const void *bytes, size_t length) {
     const packing *p = context;
-    if (!p->is_abandoned && study_write_all(p->file, (tl_slice){bytes, length}))
+    if (!p->is_abandoned && tl_write_all(p->draft.file, (tl_slice){bytes, length}))
         return (la_ssize_t)length;
     archive_set_error(writer, errno, "the write failed");
     return -1;
@@ -184,10 +185,10 @@ static bool pack(packing *p) {
     /* Freeing the writer pads the file at hand to its full size, unless the output refuses. */
     p->is_abandoned = !ok;
     archive_write_free(p->writer);
-    return ok && (!fsync(p->file) || study_refused(p->error, "write", p->path));
+    return ok && tl_draft_sync(&p->draft, p->error);
 }
 
-static bool verify(const packing *p, const char *draft) {
+static bool verify(const packing *p) {
     struct archive *reader = archive_read_new();
     if (!reader)
         return tl_out_of_memory(p->error);
@@ -196,7 +197,7 @@ static bool verify(const packing *p, const char *draft) {
     uint64_t digest = STUDY_HASH_START;
     bool goes_on = true;
     struct archive_entry *entry;
-    int status = archive_read_open_filename(reader, draft, BLOCK_BYTES);
+    int status = archive_read_open_filename(reader, p->draft.temporary, BLOCK_BYTES);
     while (goes_on && !status && !(status = archive_read_next_header(reader, &entry))) {
         digest = digest_entry(digest, entry);
         for (la_ssize_t count; goes_on && (count = archive_read_data(reader, p->block, BLOCK_BYTES)) > 0;) {
@@ -214,45 +215,25 @@ static bool refuse_existing(const char *path, tl_error *error) {
                    path);
 }
 
-/* link fails if the name has been taken meanwhile. Without hard links, an empty file claims the name. */
-static bool publish(const char *draft, const char *path, tl_error *error) {
-    if (!link(draft, path))
-        return true;
-    int claim = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (claim < 0)
-        return errno == EEXIST ? refuse_existing(path, error) : study_refused(error, "write", path);
-    close(claim);
-    if (!rename(draft, path))
-        return true;
-    study_blame_system(error, "write", path);
-    unlink(path);
-    return false;
-}
-
 bool study_archive(study *s, const char *path, study_archive_tally *tally, tl_error *error) {
     if (study_exists(path))
         return refuse_existing(path, error);
     study_path folder;
     if (!realpath(s->spec.folder, folder.text))
         return study_refused(error, "read the folder", s->spec.folder);
-    study_path draft = study_path_of("%s.%d.part", path, (int)getpid());
-    int file = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0)
-        return study_refused(error, "write", path);
     packing p = {.study = s,
                  .path = path,
-                 .file = file,
                  .top = strrchr(folder.text, '/') + 1,
                  .digest = STUDY_HASH_START,
                  .tally = tally,
                  .block = malloc(BLOCK_BYTES),
                  .error = error};
-    bool ok = (p.block || tl_out_of_memory(error)) &&
-              (!fstat(file, &p.draft) || study_refused(error, "write", path)) && pack(&p);
-    tally->archive_bytes = (uint64_t)lseek(file, 0, SEEK_END);
-    close(file);
-    ok = ok && verify(&p, draft.text) && publish(draft.text, path, error);
-    unlink(draft.text);
+    bool ok = (p.block || tl_out_of_memory(error)) && tl_draft_open(&p.draft, path, 0666, error) &&
+              (!fstat(p.draft.file, &p.draft_status) || tl_write_failure(path, error)) && pack(&p);
+    tally->archive_bytes = ok ? (uint64_t)lseek(p.draft.file, 0, SEEK_END) : 0;
+    ok = ok && verify(&p) &&
+         (tl_draft_publish_new(&p.draft, error) || (errno == EEXIST && refuse_existing(path, error)));
+    tl_draft_free(&p.draft);
     free(p.block);
     return ok;
 }

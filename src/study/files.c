@@ -1,5 +1,6 @@
 #include "study/files.h"
 
+#include "base/draft.h"
 #include "base/system.h"
 
 #include <ctype.h>
@@ -57,30 +58,15 @@ bool study_read_file(const char *path, size_t most, tl_buffer *out) {
     return !failure;
 }
 
-bool study_write_all(int file, tl_slice bytes) {
-    while (bytes.length) {
-        ssize_t written = write(file, bytes.data, bytes.length);
-        if (written < 0 && errno != EINTR)
-            return false;
-        if (written > 0)
-            bytes = tl_slice_from(bytes, (size_t)written);
-    }
-    return true;
-}
-
 bool study_write_file(const char *path, const tl_buffer *content, mode_t mode, tl_error *error) {
     if (content->failed)
         return tl_out_of_memory(error);
-    study_path draft = study_path_of("%s.part", path);
-    int file = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
-    if (file < 0)
-        return study_refused(error, "write", path);
-    bool ok = study_write_all(file, tl_buffer_slice(content)) && !fsync(file);
-    if (!close(file) && ok && !rename(draft.text, path))
-        return true;
-    study_blame_system(error, "write", path);
-    unlink(draft.text);
-    return false;
+    tl_draft draft;
+    bool ok = tl_draft_open(&draft, path, mode, error) &&
+              tl_draft_write(&draft, tl_buffer_slice(content), error) && tl_draft_sync(&draft, error) &&
+              tl_draft_publish(&draft, error);
+    tl_draft_free(&draft);
+    return ok;
 }
 
 bool study_make_folder(const char *path, tl_error *error) {

@@ -20,9 +20,7 @@ void study_blame_system(tl_error *error, const char *verb, const char *path);
 bool study_exists(const char *path);
 /* Adds a regular file's bytes. Sets errno on failure: EFBIG if there are more than `most`. */
 bool study_read_file(const char *path, size_t most, tl_buffer *out);
-/* Sets errno on failure. */
-bool study_write_all(int file, tl_slice bytes);
-/* The file appears whole or not at all, also after a crash. One writer at a time. */
+/* The file appears whole or not at all, also after a crash. */
 bool study_write_file(const char *path, const tl_buffer *content, mode_t mode, tl_error *error);
 /* With its parents; it may exist. */
 bool study_make_folder(const char *path, tl_error *error);
