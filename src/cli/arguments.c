@@ -10,7 +10,7 @@
 enum { MOST_NAMES = 1024 };
 
 const tl_option cli_options[] = {
-    {"format", "NAME", "table (the default), csv, json, markdown, lami or svg"},
+    {"format", "NAME", "table (the default), csv, json, markdown, html, lami or svg"},
     {"output", "FILE", "or -o: write there, in the format that its ending names"},
     {"no-progress", NULL, "no progress bar"},
     {"mi-version", NULL, "LAMI: its version"},
@@ -105,14 +105,12 @@ static bool read_option(char ***at, argument *read, tl_error *error) {
     return true;
 }
 
-static bool set_format(cli_request *request, const char *name, tl_error *error) {
+static bool check_format(const char *name, tl_error *error) {
     const char *names[MOST_NAMES];
     size_t count = 0;
     for (; count < MOST_NAMES && (names[count] = tl_output_format_at(count)); count++)
-        if (!strcmp(names[count], name)) {
-            request->format = name;
+        if (!strcmp(names[count], name))
             return true;
-        }
     if (tl_closest_word(name, names, count))
         return unknown(error, "format", "", name, names, count);
     return misuse(error, "there is no format '%s'; --format takes %s", name, cli_options[0].help);
@@ -148,23 +146,46 @@ static bool split(char **words, cli_request *request, argument *arguments, size_
             *flag = true;
         else if (read.option == cli_options[1].name)
             request->output_path = read.value;
-        else if (read.option != cli_options[0].name)
+        else if (read.option == cli_options[0].name)
+            request->format = read.value;
+        else
             arguments[(*count)++] = read;
-        else if (!read.value || !set_format(request, read.value, error))
-            return false;
         if (request->wants_metadata || request->wants_check || request->wants_progress_lines)
             request->format = "lami";
     }
     return true;
 }
 
-static const char *format_of(const char *path) {
+static const char *format_of(const char *path, const tl_command *command) {
     const char *dot = path ? strrchr(path, '.') : NULL;
     const char *name;
     for (size_t i = 0; dot && (name = tl_output_format_at(i)); i++)
         if (!strcasecmp(dot + 1, name))
             return name;
-    return dot && !strcasecmp(dot, ".md") ? "markdown" : "table";
+    if (dot && !strcasecmp(dot, ".md"))
+        return "markdown";
+    return command && command->format ? command->format : "table";
+}
+
+bool cli_has_option(const tl_command *command, const char *name) {
+    option_search search = {.name = name};
+    if (command)
+        search_options(&search, command->options);
+    return search.found;
+}
+
+/* A command that writes files of its own takes over --output and --format. */
+static void settle_output(cli_request *request, argument *arguments, size_t *count) {
+    const char *path = request->output_path;
+    if (cli_has_option(request->command, "output")) {
+        request->is_output_taken = !path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+        arguments[(*count)++] = (argument){"output", request->is_output_taken ? "/dev/stdout" : path};
+        if (request->format)
+            arguments[(*count)++] = (argument){"format", request->format};
+        request->format = request->output_path = NULL;
+    }
+    if (!request->format)
+        request->format = format_of(request->output_path, request->command);
 }
 
 /* Inputs are never written to. */
@@ -233,16 +254,17 @@ static bool fill_query(const argument *arguments, size_t count, cli_request *req
 
 bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error) {
     *request = (cli_request){0};
-    argument *arguments = calloc((size_t)count + 1, sizeof *arguments);
+    argument *arguments = calloc((size_t)count + 2, sizeof *arguments);
     if (!arguments) {
         request->format = "table";
         *error = (tl_error){TL_ERROR_MEMORY, "out of memory"};
         return false;
     }
     size_t left = 0;
-    bool ok = split(words + (count > 0), request, arguments, &left, error);
-    request->format = request->format ? request->format : format_of(request->output_path);
-    ok = ok && find_command(arguments, left, request, error) && find_verb(arguments, left, request, error) &&
+    bool ok = split(words + (count > 0), request, arguments, &left, error) &&
+              find_command(arguments, left, request, error) && find_verb(arguments, left, request, error);
+    settle_output(request, arguments, &left);
+    ok = ok && check_format(request->format, error) &&
          (request->wants_help || request->wants_version || request->wants_lami_version ||
           fill_query(arguments, left, request, error));
     free(arguments);

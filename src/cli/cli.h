@@ -13,12 +13,15 @@ typedef struct {
     const tl_command *command; /* NULL if none was named */
     tl_query *query;
     const char *format, *output_path;
+    bool is_output_taken; /* the command itself writes to standard output */
     bool wants_help, wants_version, no_progress;
     bool wants_lami_version, wants_metadata, wants_check, wants_progress_lines; /* the ways of LAMI */
 } cli_request;
 
 /* The caller frees the query, also after a failure. */
 bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error);
+/* Among the command's own. `command` may be NULL. */
+bool cli_has_option(const tl_command *command, const char *name);
 /* A command line that is owned. */
 typedef struct {
     char **items;
@@ -54,16 +57,17 @@ void cli_print_notices(const tl_result *result);
 void cli_print_message(void *context, const char *line);
 
 /* For work that has to be wound up: a signal then cancels the query, and does not end the process. */
-void cli_defer_signals(tl_query *query);
+void cli_defer_signals(void);
+bool cli_is_interrupted(void);
 /* Ends the process by the signal that was deferred, if there was one. */
 void cli_raise_deferred(void);
 
 typedef struct {
+    enum { CLI_PROGRESS_NONE, CLI_PROGRESS_BAR, CLI_PROGRESS_LAMI } form;
     double started, last_drawn; /* seconds */
     bool is_drawn;
 } cli_progress;
 
-bool cli_progress_draw(void *progress, uint64_t done_bytes, uint64_t total_bytes);
-/* LAMI's progress, on standard output. */
-bool cli_progress_print(void *progress, uint64_t done_bytes, uint64_t total_bytes);
+/* A tl_progress_fn, which cancels after a deferred signal. */
+bool cli_progress_show(void *progress, uint64_t done_bytes, uint64_t total_bytes);
 void cli_progress_clear(cli_progress *progress);

@@ -3,8 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static void print_options(const tl_option *options) {
+/* Leaves out those that `command` has a meaning of its own for. */
+static void print_options(const tl_option *options, const tl_command *command) {
     for (; options->name; options++) {
+        if (cli_has_option(command, options->name))
+            continue;
         int width = printf("  --%s %s", options->name, options->value ? options->value : "");
         printf("%*s%s\n", width < 24 ? 24 - width : 1, "", options->help);
     }
@@ -38,7 +41,7 @@ static void print_command(const tl_command *command) {
     print_examples(command->examples);
     if (command->options->name)
         puts("\nOptions:");
-    print_options(command->options);
+    print_options(command->options, NULL);
 }
 
 void cli_print_help(const tl_command *command) {
@@ -48,12 +51,12 @@ void cli_print_help(const tl_command *command) {
         print_commands();
     if (command && command->operand) {
         puts("\nCommon options:");
-        print_options(cli_options);
+        print_options(cli_options, command);
         return;
     }
     puts("\nCommon options:");
-    print_options(tl_common_options());
-    print_options(cli_options);
+    print_options(tl_common_options(), command);
+    print_options(cli_options, command);
     puts("\nPATH is a file, a folder, a tar or zip archive, or - for standard input; compressed or not.\n"
          "EXPR compares the fields name cat kind ts dur host rank pid tid cpu file args.KEY\n"
          "  with == != < <= > >= =* (glob) and in (...), joined by && || !. Numbers take units: 2ms, 4KiB.\n"

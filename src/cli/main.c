@@ -27,12 +27,15 @@ static bool write_result(tl_result *result, const char *format, cli_output *outp
 static void follow_work(const cli_request *request, cli_progress *progress) {
     if (!request->no_progress)
         tl_query_on_message(request->query, cli_print_message, NULL);
-    if (request->command && request->command->operand)
-        cli_defer_signals(request->query);
-    else if (request->wants_progress_lines)
-        tl_query_on_progress(request->query, cli_progress_print, progress);
-    else if (!request->no_progress && is_capable_terminal(STDERR_FILENO))
-        tl_query_on_progress(request->query, cli_progress_draw, progress);
+    const tl_command *command = request->command;
+    bool reads_traces = !command || !command->operand;
+    if (!reads_traces || (cli_has_option(command, "output") && !request->is_output_taken))
+        cli_defer_signals();
+    if (reads_traces && request->wants_progress_lines)
+        progress->form = CLI_PROGRESS_LAMI;
+    else if (reads_traces && !request->no_progress && is_capable_terminal(STDERR_FILENO))
+        progress->form = CLI_PROGRESS_BAR;
+    tl_query_on_progress(request->query, cli_progress_show, progress);
 }
 
 /* Sets `verdict` if the answer is whole, and tells of a failure. */
@@ -43,7 +46,7 @@ static bool answer(const cli_request *request, cli_output *output, tl_error *ver
     cli_progress_clear(&progress);
     if (result && request->wants_progress_lines)
         puts("1 Done");
-    bool ok = result && write_result(result, request->format, output, error);
+    bool ok = result && (request->is_output_taken || write_result(result, request->format, output, error));
     if (result)
         cli_print_notices(result);
     if (ok)

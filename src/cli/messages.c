@@ -67,8 +67,8 @@ static double seconds_now(void) {
     return (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
 }
 
-bool cli_progress_print(void *progress, uint64_t done_bytes, uint64_t total_bytes) {
-    cli_progress *lines = progress;
+/* On standard output. */
+static bool print_lami_progress(cli_progress *lines, uint64_t done_bytes, uint64_t total_bytes) {
     double now = seconds_now();
     if (now - lines->last_drawn < 0.1)
         return true;
@@ -79,13 +79,12 @@ bool cli_progress_print(void *progress, uint64_t done_bytes, uint64_t total_byte
     return !fflush(stdout);
 }
 
-bool cli_progress_draw(void *progress, uint64_t done_bytes, uint64_t total_bytes) {
-    cli_progress *bar = progress;
+static void draw_bar(cli_progress *bar, uint64_t done_bytes, uint64_t total_bytes) {
     double now = seconds_now();
     if (bar->started == 0)
         bar->started = now;
     if (now - bar->started < 1 || now - bar->last_drawn < 0.1)
-        return true;
+        return;
     bar->last_drawn = now;
     bar->is_drawn = true;
     fputs("\r", stderr);
@@ -95,7 +94,14 @@ bool cli_progress_draw(void *progress, uint64_t done_bytes, uint64_t total_bytes
                 share * 100);
     }
     fprintf(stderr, "%.0f MiB read, %.0f s\033[K", (double)done_bytes / (1 << 20), now - bar->started);
-    return true;
+}
+
+bool cli_progress_show(void *self, uint64_t done_bytes, uint64_t total_bytes) {
+    cli_progress *progress = self;
+    if (progress->form == CLI_PROGRESS_BAR)
+        draw_bar(progress, done_bytes, total_bytes);
+    return !cli_is_interrupted() &&
+           (progress->form != CLI_PROGRESS_LAMI || print_lami_progress(progress, done_bytes, total_bytes));
 }
 
 void cli_progress_clear(cli_progress *progress) {

@@ -8,14 +8,11 @@ static void defer(int number) {
     deferred = number;
 }
 
-static bool goes_on(void *context, uint64_t done_bytes, uint64_t total_bytes) {
-    (void)context;
-    (void)done_bytes;
-    (void)total_bytes;
-    return !deferred;
+bool cli_is_interrupted(void) {
+    return deferred;
 }
 
-void cli_defer_signals(tl_query *query) {
+void cli_defer_signals(void) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     /* What nohup has set aside stays so. */
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
@@ -23,7 +20,6 @@ void cli_defer_signals(tl_query *query) {
             signal(signals[i], SIG_IGN);
     /* Children's exit statuses are lost where a parent has left this ignored. */
     signal(SIGCHLD, SIG_DFL);
-    tl_query_on_progress(query, goes_on, NULL);
 }
 
 /* A shell leaves its loop only if the program died of the signal. */

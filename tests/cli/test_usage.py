@@ -53,7 +53,7 @@ def test_paths_that_look_like_something_else(write, tmp_path):
         ("top x --wehre a", "did you mean '--where'?"),
         ("top x -limit 5", "did you mean '--limit'?"),
         ("top x --format jsno", "did you mean 'json'?"),
-        ("top x --format xml", "csv, json, markdown, lami or svg"),
+        ("top x --format xml", "csv, json, markdown, html, lami or svg"),
         ("top x --per-file", "top has no option --per-file"),
         ("top x --limit", "needs a value"),
         ("top x --strict=yes", "takes no value"),
