@@ -16,6 +16,7 @@ typedef struct {
     tl_needs needs;
     size_t chunk_size; /* bytes, as a guide */
     bool thorough;     /* look for damage also in what was not asked for */
+    bool raw_args;     /* `args` may be left as it was written: unchecked, and empty for none */
     bool intersect;
     tl_read_depth depth;
     int64_t first_ns, last_ns; /* events outside may be left out */

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
-static const char *const kind_names[] = {"truncated", "damaged", "repaired",   "lost",      "unreadable",
-                                         "skipped",   "empty",   "unfinished", "ambiguous", "unknown"};
-_Static_assert(TL_COUNT(kind_names) == TL_NOTICE_UNKNOWN + 1, "a name for each kind");
+static const char *const kind_names[] = {"truncated",  "damaged", "repaired", "lost",
+                                         "unreadable", "skipped", "empty",    "unfinished",
+                                         "ambiguous",  "unknown", "stale"};
+_Static_assert(TL_COUNT(kind_names) == TL_NOTICE_KIND_COUNT, "a name for each kind");
 
 static void append(tl_notices *notices, tl_notice notice) {
     char *copy = strdup(notice.message);
@@ -31,6 +32,18 @@ void tl_notices_add(tl_notices *notices, tl_notice_kind kind, const char *path, 
     append(notices, (tl_notice){kind_names[kind], path, offset, count, message});
 }
 
+void tl_notices_add_share(tl_notices *notices, const char *path, tl_notice_share share) {
+    tl_notices_add(notices, share.kind, path, share.offset, share.count, share.message);
+    notices->failed |= share.count && !tl_array_push(&notices->shares, share);
+}
+
+tl_notice_kind tl_notice_kind_of(const tl_notice *notice) {
+    tl_notice_kind kind = 0;
+    while (kind + 1 < TL_NOTICE_KIND_COUNT && notice->kind != kind_names[kind])
+        kind++;
+    return kind;
+}
+
 void tl_notices_copy(tl_notices *into, const tl_notices *from) {
     into->failed |= from->failed;
     for (size_t i = 0; i < from->list.count; i++)
@@ -52,13 +65,13 @@ void tl_notices_free(tl_notices *notices) {
     for (size_t i = 0; i < notices->list.count; i++)
         free((char *)notices->list.items[i].message);
     free(notices->list.items);
+    free(notices->shares.items);
     *notices = (tl_notices){0};
 }
 
 const tl_notice *tl_notices_first_harm(const tl_notices *notices) {
     for (size_t i = 0; i < notices->list.count; i++)
-        for (size_t kind = 0; kind <= TL_NOTICE_UNREADABLE; kind++)
-            if (notices->list.items[i].kind == kind_names[kind])
-                return &notices->list.items[i];
+        if (tl_notice_kind_of(&notices->list.items[i]) <= TL_NOTICE_UNREADABLE)
+            return &notices->list.items[i];
     return NULL;
 }

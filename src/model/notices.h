@@ -15,19 +15,34 @@ typedef enum {
     TL_NOTICE_UNFINISHED,
     TL_NOTICE_AMBIGUOUS,
     TL_NOTICE_UNKNOWN,
+    TL_NOTICE_STALE, /* an index was passed over */
+    TL_NOTICE_KIND_COUNT,
 } tl_notice_kind;
 
 enum { TL_NO_OFFSET = -1 };
 
+/* Part of a notice that arises only where one of some columns is read. */
+typedef struct {
+    unsigned columns; /* TL_NEED_ bits */
+    tl_notice_kind kind;
+    int64_t offset;
+    uint64_t count;
+    const char *message; /* a constant */
+} tl_notice_share;
+
 /* Owns its messages and borrows its paths. A zeroed list is ready. */
 typedef struct {
     TL_ARRAY(tl_notice) list;
-    bool failed; /* a notice was dropped for want of memory */
+    TL_ARRAY(tl_notice_share) shares; /* for an index, which gives each question its own notices */
+    bool failed;                      /* a notice was dropped for want of memory */
 } tl_notices;
 
 /* Notices alike in kind, path and message become one, with the earliest offset. A count of 0 adds none. */
 void tl_notices_add(tl_notices *notices, tl_notice_kind kind, const char *path, int64_t offset,
                     uint64_t count, const char *message);
+/* All of a message's count must come this way, or none. */
+void tl_notices_add_share(tl_notices *notices, const char *path, tl_notice_share share);
+tl_notice_kind tl_notice_kind_of(const tl_notice *notice);
 void tl_notices_copy(tl_notices *into, const tl_notices *from);
 /* Moves all of `from` to the end of `into`. */
 void tl_notices_move(tl_notices *into, tl_notices *from);
