@@ -44,7 +44,7 @@ target_include_directories(core PUBLIC include src)
 target_compile_definitions(core PRIVATE TL_VERSION="${PROJECT_VERSION}"
   "TL_VERSION_PARTS=${PROJECT_VERSION_MAJOR},${PROJECT_VERSION_MINOR},${PROJECT_VERSION_PATCH}")
 target_link_libraries(core PUBLIC Threads::Threads LibArchive::LibArchive PkgConfig::ZSTD PkgConfig::SQLITE
-                                  PkgConfig::YAML m)
+                                  PkgConfig::YAML m ${CMAKE_DL_LIBS})
 
 if(TRACELODE_ISAL AND ISAL_LIBRARY AND ISAL_INCLUDE)
   target_sources(core PRIVATE src/input/inflate_isal.c)
@@ -77,6 +77,7 @@ target_link_libraries(command PRIVATE core)
 set_target_properties(command PROPERTIES OUTPUT_NAME tracelode)
 set_target_properties(command tracelode PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
+include(cmake/Embed.cmake OPTIONAL)
 include(cmake/Install.cmake)
 include(cmake/Record.cmake OPTIONAL)
 include(cmake/Python.cmake OPTIONAL)

@@ -1,6 +1,6 @@
 #include "analyses/windows.h"
 #include "query/grouping.h"
-#include "query/summary.h"
+#include "query/percentile.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,8 @@ typedef struct {
     const tl_run *run;
     tl_grouping grouping;
     tl_field value[FORMS];
-    tl_column columns[TL_MAX_KEYS + 1 + TL_SUMMARY_COLUMNS];
+    tl_column columns[TL_MAX_KEYS + 1 + TL_SUMMARY_COLUMNS + TL_PERCENTILE_COLUMNS];
+    double percent; /* 0 for none */
     size_t column_count;
     tl_ordering orderings[3];
 } question;
@@ -162,8 +163,10 @@ static bool read_question(question *q, tl_fold *fold, tl_error *error) {
     if (!tl_grouping_parse(q->run, &fold->needs, &q->grouping, error))
         return false;
     fold->checked_args = fold->needs.arg_count;
-    if (!bind_value(q, &fold->needs, error))
+    if (!bind_value(q, &fold->needs, error) || !tl_percentile_read(q->run->settings, &q->percent, error))
         return false;
+    if (q->percent > 0 && q->value[PLAIN].id != TL_FIELD_DUR)
+        return tl_fail(error, TL_ERROR_USAGE, "--percentile is for durations, and not for --value");
     size_t keys = q->grouping.count;
     tl_grouping_columns(&q->grouping, q->columns);
     q->columns[keys] = (tl_column){"count", TL_ROLE_AMOUNT, 0};
@@ -171,6 +174,8 @@ static bool read_question(question *q, tl_fold *fold, tl_error *error) {
            q->value[PLAIN].id == TL_FIELD_DUR ? tl_duration_columns : tl_amount_columns,
            sizeof tl_duration_columns);
     q->column_count = keys + 1 + TL_SUMMARY_COLUMNS;
+    for (size_t i = 0; q->percent > 0 && i < TL_PERCENTILE_COLUMNS; i++)
+        q->columns[q->column_count++] = tl_percentile_columns[i];
     q->orderings[1] = (tl_ordering){keys + 1, true};
     q->orderings[2] = (tl_ordering){keys, true};
     return tl_run_ordering(q->run, q->columns, q->column_count, q->columns[keys + 1].name, &q->orderings[0],
@@ -200,7 +205,10 @@ static bool add_tables(tl_run *run, state *s, tl_answer *answer, tl_error *error
             break;
         tl_grouping_cells(&q->grouping, run->pool, key, cells);
         cells[q->grouping.count] = tl_uint(g->count);
-        tl_summary_fill(&g->summary, cells + q->grouping.count + 1);
+        tl_value *figures = cells + q->grouping.count + 1;
+        tl_summary_fill(&g->summary, figures);
+        if (q->percent > 0)
+            tl_percentile_fill(&g->summary, q->percent, figures, figures + TL_SUMMARY_COLUMNS);
         lumpy += tl_summary_has_lumps(&g->summary);
         /* With a limit, rows that cannot make it go early. */
         if (run->limit && table->row_count / 2 > TL_MAX(run->limit, 1024))
@@ -244,6 +252,7 @@ const tl_analysis tl_top = {
      .options =
          (const tl_option[]){{"by", "FIELD,...", "what to group by (default: name)"},
                              {"value", "FIELD", "dur (the default), or a numeric argument such as args.ret"},
+                             TL_PERCENTILE_OPTION,
                              {0}},
      .screen_rows = 20},
     answer_top,

@@ -13,6 +13,9 @@ bool tl_parse_scaled(tl_slice text, uint64_t factor, int64_t *out);
 /* TL_INT or TL_UINT for integers that fit, else TL_REAL; TL_NULL if the text is no finite number. */
 tl_value tl_parse_number(tl_slice text);
 
+/* Earlier times are taken to be on a clock that starts at boot, or with the trace. */
+#define TL_YEAR_2000_NS INT64_C(946684800000000000)
+
 typedef enum { TL_MEASURE_NONE, TL_MEASURE_TIME, TL_MEASURE_SIZE } tl_measure;
 
 /* Nanoseconds or bytes in a unit such as "ms" or "KiB"; 0 if there is no such unit. */

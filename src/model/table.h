@@ -27,6 +27,7 @@ enum {
     TL_SHOW_IF_KNOWN = 1 << 2, /* leave it out where it is null */
     TL_SHOW_INDENT = 1 << 3,   /* its number indents the row's first column */
     TL_SHOW_IF_ROOM = 1 << 4,  /* the first to go on a narrow terminal */
+    TL_SHOW_SIGN = 1 << 5,     /* a change: a rise has a plus */
 };
 
 typedef struct {
@@ -53,6 +54,7 @@ typedef enum {
     TL_LAYOUT_GRID,
     TL_LAYOUT_CARD, /* a line for each column, when there is one row */
     TL_LAYOUT_LOG,  /* a line for each row, written as it comes */
+    TL_LAYOUT_TEXT, /* sentences: a row is a label, a text, and perhaps a command */
 } tl_layout;
 
 /* Names and text are borrowed, or else copied into `text`. */

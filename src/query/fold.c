@@ -29,6 +29,11 @@ static bool take_batch(void *self, tl_batch *batch, tl_error *error) {
     }
     if (l->fold->leaves_streams && tl_streams_of(batch->source))
         return true;
+    if (l->fold->selects_itself) {
+        tl_tally_add(&l->tally, batch);
+        l->tally.kept += batch->count;
+        return add_selected(l, batch, error);
+    }
     const tl_filter *filter = l->fold->filter ? l->fold->filter : &l->run->filter;
     if (!tl_select(l->run, filter, batch, &l->tally, &l->keep, error))
         return false;
@@ -54,7 +59,7 @@ static bool scan_lanes(tl_run *run, const tl_read_plan *plan, lane *lanes, tl_er
         &run->sources, *plan, run->jobs, sinks, run->settings->progress, run->settings->progress_context};
     bool ok = tl_scan_run(&scan, error) && (!tl_pool_failed(run->pool) || tl_out_of_memory(error));
     free(sinks);
-    return ok && tl_outcome_check(run, error);
+    return ok && tl_outcome_check(run, error) && tl_check_clocks(run, error);
 }
 
 static bool pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state, tl_error *error) {
@@ -150,6 +155,10 @@ void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error) {
     /* A strict run must meet any damage before it gives its first row. */
     tl_read_plan plan =
         tl_run_plan(run, &needs, fold->leaves_streams && !run->strict ? TL_READ_NONE : TL_READ_ALL);
+    if (fold->selects_itself) {
+        plan.first_ns = INT64_MIN;
+        plan.last_ns = INT64_MAX;
+    }
     void *state;
     if (!settled_pass(run, &plan, fold, &state, error))
         return NULL;

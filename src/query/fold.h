@@ -18,6 +18,9 @@ typedef struct {
      * left to the caller. */
     bool leaves_streams;
     const tl_filter *filter; /* NULL for the run's */
+    /* It gets every event, and itself applies the run's filter, range and windows, to wholes that are made
+     * of several events. */
+    bool selects_itself;
 } tl_fold;
 
 /* Folds the events that the common options select, and returns the merged state; NULL on failure.

@@ -18,6 +18,24 @@ tl_needs tl_selection_needs(const tl_run *run, const tl_needs *analysis) {
     return needs;
 }
 
+static bool is_wall_clock(tl_moment moment) {
+    return moment.form == TL_MOMENT_OF_DAY ||
+           (moment.form == TL_MOMENT_ABSOLUTE && moment.ns >= TL_YEAR_2000_NS);
+}
+
+bool tl_check_clocks(const tl_run *run, tl_error *error) {
+    if (!is_wall_clock(run->begin) && !is_wall_clock(run->end))
+        return true;
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));)
+        if (source->reading.is_monotonic)
+            return tl_fail(error, TL_ERROR_USAGE,
+                           "%s: its clock is monotonic, so it has no dates or times of day\n"
+                           "Give --%s as +1.5s from the trace's start, or as 1.5s on the trace's own clock",
+                           source->path, is_wall_clock(run->begin) ? "begin" : "end");
+    return true;
+}
+
 tl_event_tally tl_tally_empty(void) {
     return (tl_event_tally){.first_ns = INT64_MAX, .last_ns = INT64_MIN};
 }

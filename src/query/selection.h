@@ -13,6 +13,9 @@ bool tl_select(const tl_run *run, const tl_filter *filter, tl_batch *batch, tl_e
 bool tl_spread(const tl_run *run, const tl_batch *batch, tl_batch *copies, const tl_sink *sink,
                tl_error *error);
 
+/* After a pass: fails if the range is given by the wall clock, and a source's times are not. */
+bool tl_check_clocks(const tl_run *run, tl_error *error);
+
 tl_event_tally tl_tally_empty(void);
 void tl_tally_add(tl_event_tally *tally, const tl_batch *batch);
 void tl_tally_merge(tl_event_tally *into, const tl_event_tally *from);
