@@ -1,7 +1,5 @@
 #include "analyses/listing.h"
 
-#include "query/sorter.h"
-
 #include <stdlib.h>
 
 enum { PAGE_ROWS = 1024 };
@@ -109,4 +107,10 @@ bool tl_listing_add(tl_listing *l, uint64_t window, int64_t order, const void *r
     *room = serial;
     memcpy(room + 1, record, size);
     return true;
+}
+
+void tl_listing_adopt(tl_listing *l, tl_sorter *sorter, uint64_t count) {
+    tl_sorter_free(l->sorter);
+    l->sorter = sorter;
+    l->added = count;
 }

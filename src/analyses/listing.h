@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyses/analysis.h"
+#include "query/sorter.h"
 
 typedef struct {
     const tl_schema *schema;
@@ -22,3 +23,6 @@ tl_listing *tl_listing_new(const tl_run *run, const tl_listing_plan *plan, tl_an
 /* Rows rise by `order`, and then stay as they were added. */
 bool tl_listing_add(tl_listing *listing, uint64_t window, int64_t order, const void *record, size_t size,
                     tl_error *error);
+/* Instead of adding: takes over the sorter of a fold that met `count` rows. A key's major word is the window,
+ * and a record starts with a word that `describe` does not see. */
+void tl_listing_adopt(tl_listing *listing, tl_sorter *sorter, uint64_t count);
