@@ -72,6 +72,18 @@ TL_API const tl_option *tl_common_options(void);
 /* The candidate that `word` most likely misspells, or NULL. */
 TL_API const char *tl_closest_word(const char *word, const char *const *candidates, size_t count);
 
+/* ---- Runtimes: threads that queries share ---- */
+
+typedef struct tl_runtime tl_runtime;
+
+/* A query works on its caller's thread, and borrows helpers. A runtime has at most `threads` - 1 of them, for
+ * all its queries together; 0 asks for a thread for each processor. Helpers start when they are needed and
+ * end when they are idle. Any thread may use a runtime at any time, and so may a forked child. */
+TL_API tl_runtime *tl_runtime_new(size_t threads, tl_error *error);
+TL_API size_t tl_runtime_threads(const tl_runtime *runtime);
+/* It lasts until the queries and results that use it are freed too. */
+TL_API void tl_runtime_free(tl_runtime *runtime);
+
 /* ---- Queries ---- */
 
 typedef struct tl_query tl_query;
@@ -90,6 +102,8 @@ TL_API void tl_query_free(tl_query *query);
 TL_API bool tl_query_add_path(tl_query *query, const char *path, tl_error *error);
 /* `option` has no leading dashes; `value` is NULL for a switch. Values are checked by tl_query_run. */
 TL_API bool tl_query_set(tl_query *query, const char *option, const char *value, tl_error *error);
+/* Without one, each run has threads of its own. With one, the option "jobs" defaults to its threads. */
+TL_API void tl_query_set_runtime(tl_query *query, tl_runtime *runtime);
 TL_API void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context);
 TL_API void tl_query_on_message(tl_query *query, tl_message_fn message, void *context);
 /* Says in which output format the result will be written, for those that shape it: "table" and "svg"
@@ -143,11 +157,15 @@ typedef struct {
     const char *message;
 } tl_notice;
 
-/* Sets *table to the next table or page, valid until the next call, or to NULL after the last. */
+/* Sets *table to the next table or page, valid until the next call, or to NULL after the last. After a
+ * failure it fails again. A forked child cannot read its parent's pages. */
 TL_API bool tl_result_next(tl_result *result, const tl_table **table, tl_error *error);
+/* Pages are made as they are read, which may take long. This is called meanwhile, on the reading thread. */
+TL_API void tl_result_on_progress(tl_result *result, tl_progress_fn progress, void *context);
 /* NULL past the last one. The list is complete once the last table has been read. */
 TL_API const tl_notice *tl_result_notice(const tl_result *result, size_t index);
-/* False if the tables tell of a failure that a script should stop for, such as a study's failed run. */
+/* False if reading the tables has failed, or if they tell of a failure that a script should stop for, such
+ * as a study's failed run. */
 TL_API bool tl_result_check(const tl_result *result, tl_error *error);
 TL_API void tl_result_free(tl_result *result);
 

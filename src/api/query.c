@@ -1,5 +1,6 @@
-#include "analyses/analysis.h"
 #include "analyses/lttng/tables.h"
+#include "api/result.h"
+#include "base/runtime.h"
 #include "base/text.h"
 #include "output/writer.h"
 #include "query/outcome.h"
@@ -13,14 +14,7 @@ struct tl_query {
     tl_settings settings;
     tl_message_fn message;
     void *message_context;
-};
-
-struct tl_result {
-    tl_run run;
-    tl_answer answer;
-    size_t next_table, next_pages;
-    tl_schemas schemas;
-    tl_notices notices;
+    tl_runtime *runtime;
 };
 
 static const tl_option common_options[] = {
@@ -106,6 +100,7 @@ void tl_query_free(tl_query *query) {
         free(query->settings.options.items[i].value);
     free(query->settings.paths.items);
     free(query->settings.options.items);
+    tl_runtime_free(query->runtime);
     free(query);
 }
 
@@ -142,6 +137,12 @@ bool tl_query_set(tl_query *query, const char *option, const char *value, tl_err
         return true;
     free(copy);
     return tl_out_of_memory(error);
+}
+
+void tl_query_set_runtime(tl_query *query, tl_runtime *runtime) {
+    tl_runtime *before = query->runtime;
+    query->runtime = runtime ? tl_runtime_share(runtime) : NULL;
+    tl_runtime_free(before);
 }
 
 void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context) {
@@ -185,24 +186,26 @@ bool tl_write_lami_metadata(const tl_query *query, tl_write_fn write, void *cont
     return ok;
 }
 
-static bool start_run(const tl_query *query, tl_run *run, tl_error *error) {
+static bool start_run(const tl_query *query, const tl_settings *settings, tl_run *run, tl_error *error) {
     const tl_analysis *analysis = query->analysis;
-    return tl_run_start(run, &query->settings,
-                        (tl_defaults){analysis->command.screen_rows, analysis->intersects}, error);
+    if (!tl_run_start(run, settings, (tl_defaults){analysis->command.screen_rows, analysis->intersects},
+                      error))
+        return false;
+    if (query->runtime && !tl_setting_text(settings, "jobs"))
+        run->jobs = tl_runtime_threads(query->runtime);
+    return true;
 }
 
-bool tl_query_check(const tl_query *query, tl_error *error) {
+typedef bool (*work_fn)(const tl_query *query, const tl_settings *settings, tl_result *result,
+                        tl_error *error);
+
+static bool check(const tl_query *query, const tl_settings *settings, tl_result *result, tl_error *error) {
     const tl_analysis *analysis = query->analysis;
-    tl_error unwanted;
-    error = error ? error : &unwanted;
     if (analysis->command.operand)
         return tl_fail(error, TL_ERROR_USAGE, "%s reads no traces", analysis->command.name);
-    tl_run run;
-    bool ok =
-        start_run(query, &run, error) && (analysis->check ? analysis->check(analysis, &run, error)
-                                                          : tl_fold_nothing(&run, &(tl_needs){0}, error));
-    tl_run_free(&run);
-    return ok;
+    return start_run(query, settings, &result->run, error) &&
+           (analysis->check ? analysis->check(analysis, &result->run, error)
+                            : tl_fold_nothing(&result->run, &(tl_needs){0}, error));
 }
 
 /* The analysis starts with no notices of the run's, and its passes renew those of the sources. */
@@ -216,73 +219,53 @@ static bool make_windows(const tl_query *query, tl_result *result, tl_error *err
     return ok;
 }
 
-static bool analyse(const tl_query *query, tl_result *result, tl_error *error) {
-    if (!start_run(query, &result->run, error) || !make_windows(query, result, error) ||
+static bool analyse(const tl_query *query, const tl_settings *settings, tl_result *result, tl_error *error) {
+    if (!start_run(query, settings, &result->run, error) || !make_windows(query, result, error) ||
         !query->analysis->answer(query->analysis, &result->run, &result->answer, error))
         return false;
     tl_outcome_take_notices(&result->run, &result->notices);
-    result->run.settings = NULL;
-    bool is_read_in_order = query->settings.for_people || query->settings.for_lami;
+    bool is_read_in_order = settings->for_people || settings->for_lami;
     return !is_read_in_order || tl_answer_order_by_window(&result->answer) || tl_out_of_memory(error);
 }
 
-static bool carry_out(const tl_query *query, tl_result *result, tl_error *error) {
-    const tl_settings *settings = &query->settings;
-    study_listener listener = {settings->progress, settings->progress_context, query->message,
+static bool carry_out(const tl_query *query, const tl_settings *settings, tl_result *result,
+                      tl_error *error) {
+    study_listener listener = {query->settings.progress, query->settings.progress_context, query->message,
                                query->message_context};
     study_request request = {settings, listener, &result->answer, &result->notices, &result->answer.verdict};
     return study_answer(&query->analysis->command, &request, error);
 }
 
-tl_result *tl_query_run(const tl_query *query, tl_error *error) {
+static tl_result *serve(const tl_query *query, tl_settings settings, work_fn work, tl_error *error) {
     tl_error unwanted;
     error = error ? error : &unwanted;
-    tl_result *result = calloc(1, sizeof *result);
-    if (!result) {
-        tl_out_of_memory(error);
+    tl_result *result = tl_result_new(query->runtime, error);
+    if (!result)
         return NULL;
-    }
     result->schemas = schemas_of(query);
-    bool ok =
-        query->analysis->command.operand ? carry_out(query, result, error) : analyse(query, result, error);
+    tl_result_on_progress(result, settings.progress, settings.progress_context);
+    settings.progress = settings.progress ? tl_call_report : NULL;
+    settings.progress_context = &result->call;
+
+    tl_duty outer = tl_duty_swap((tl_duty){&result->call, true});
+    bool ok = work(query, &settings, result, error);
+    tl_duty_swap(outer);
+
+    result->run.settings = NULL;
+    tl_result_on_progress(result, NULL, NULL);
     if (ok && (!result->notices.failed || tl_out_of_memory(error)))
         return result;
     tl_result_free(result);
     return NULL;
 }
 
-bool tl_result_next(tl_result *result, const tl_table **table, tl_error *error) {
-    tl_answer *answer = &result->answer;
-    *table = result->next_table < answer->tables.count ? answer->tables.items[result->next_table++] : NULL;
-    while (!*table && result->next_pages < answer->pages.count) {
-        const tl_pages *pages = &answer->pages.items[result->next_pages];
-        if (pages->next && !pages->next(pages->state, table, error))
-            return false;
-        result->next_pages += !*table;
-    }
-    if (!*table)
-        tl_outcome_take_notices(&result->run, &result->notices);
-    return !result->notices.failed || tl_out_of_memory(error);
+bool tl_query_check(const tl_query *query, tl_error *error) {
+    tl_result *result = serve(query, query->settings, check, error);
+    bool ok = result;
+    tl_result_free(result);
+    return ok;
 }
 
-const tl_schemas *tl_result_schemas(const tl_result *result) {
-    return &result->schemas;
-}
-
-const tl_notice *tl_result_notice(const tl_result *result, size_t index) {
-    return index < result->notices.list.count ? &result->notices.list.items[index] : NULL;
-}
-
-bool tl_result_check(const tl_result *result, tl_error *error) {
-    const tl_error *verdict = &result->answer.verdict;
-    return !verdict->status || tl_fail(error, verdict->status, "%s", verdict->message);
-}
-
-void tl_result_free(tl_result *result) {
-    if (!result)
-        return;
-    tl_answer_free(&result->answer);
-    tl_notices_free(&result->notices);
-    tl_run_free(&result->run);
-    free(result);
+tl_result *tl_query_run(const tl_query *query, tl_error *error) {
+    return serve(query, query->settings, query->analysis->command.operand ? carry_out : analyse, error);
 }

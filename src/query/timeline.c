@@ -1,5 +1,6 @@
 #include "query/timeline.h"
 
+#include "base/runtime.h"
 #include "query/selection.h"
 
 #include <pthread.h>
@@ -46,12 +47,12 @@ struct tl_timeline {
     bool has_started;
 
     pthread_mutex_t lock;
-    pthread_cond_t queued, filled;
+    pthread_cond_t filled;
     lane *queue, **queue_end;
     bool is_closing;
     tl_error error; /* the first */
-    pthread_t helpers[MOST_HELPERS];
-    size_t helper_count;
+    tl_task helpers[MOST_HELPERS];
+    size_t helper_count, next_helper;
 };
 
 /* Called with the lock, which it lets go of meanwhile. The batch is left empty only at the end. */
@@ -62,7 +63,7 @@ static void fill(tl_timeline *t, lane *l) {
     bool has_more;
     do {
         pthread_mutex_unlock(&t->lock);
-        ok = l->format->fill(l->cursor, &l->ahead, t->rows, &error);
+        ok = tl_may_go_on(&error) && l->format->fill(l->cursor, &l->ahead, t->rows, &error);
         has_more = l->ahead.count;
         ok = ok &&
              (t->plan.needs.picker || tl_select(t->run, t->filter, &l->ahead, &l->tally, &l->keep, &error));
@@ -82,20 +83,20 @@ static lane *dequeue(tl_timeline *t) {
     return l;
 }
 
-/* Called with the lock. Fills a batch if one is wanted, and else waits for the signal. */
-static void fill_or_wait(tl_timeline *t, pthread_cond_t *signal) {
+/* Called with the lock. False if the queue is empty. */
+static bool fill_next(tl_timeline *t) {
     lane *l = t->queue ? dequeue(t) : NULL;
-    if (!l)
-        pthread_cond_wait(signal, &t->lock);
-    else if (l->state == WANTED)
+    if (l && l->state == WANTED)
         fill(t, l);
+    return l;
 }
 
+/* A helper does not wait for more, since a reader that pauses would keep it from other queries. */
 static void *help(void *self) {
     tl_timeline *t = self;
     pthread_mutex_lock(&t->lock);
-    while (!t->is_closing)
-        fill_or_wait(t, &t->queued);
+    while (!t->is_closing && fill_next(t)) {
+    }
     pthread_mutex_unlock(&t->lock);
     return NULL;
 }
@@ -108,15 +109,15 @@ static void want(tl_timeline *t, lane *l) {
     l->next_queued = NULL;
     *t->queue_end = l;
     t->queue_end = &l->next_queued;
-    pthread_cond_signal(&t->queued);
+    if (t->helper_count)
+        tl_task_offer(&t->helpers[t->next_helper++ % t->helper_count], help, t);
 }
 
 /* The settings are gone while an answer's pages are read. */
 static bool report_progress(const tl_timeline *t, tl_error *error) {
-    const tl_settings *settings = t->run->settings;
+    tl_call *call = tl_duty_now().call;
     uint64_t done = t->run->bytes_read;
-    return !settings || !settings->progress ||
-           settings->progress(settings->progress_context, TL_MIN(done, t->total_bytes), t->total_bytes) ||
+    return !call || tl_call_report(call, TL_MIN(done, t->total_bytes), t->total_bytes) ||
            tl_fail(error, TL_ERROR_CANCELLED, "cancelled");
 }
 
@@ -125,7 +126,8 @@ static bool turn_page(tl_timeline *t, lane *l, tl_error *error) {
     if (l->state == WANTED)
         fill(t, l);
     while (l->state != READY)
-        fill_or_wait(t, &t->filled);
+        if (!fill_next(t))
+            pthread_cond_wait(&t->filled, &t->lock);
     tl_batch used = l->current;
     l->current = l->ahead;
     l->ahead = used;
@@ -240,7 +242,6 @@ tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, const tl_filte
                        .filter = filter,
                        .plan = tl_run_plan(run, &all, TL_READ_ALL),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .queued = PTHREAD_COND_INITIALIZER,
                        .filled = PTHREAD_COND_INITIALIZER,
                        .queue_end = &t->queue};
     size_t streams = 0;
@@ -249,9 +250,9 @@ tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, const tl_filte
         return NULL;
     }
     /* After a stop, how far a helper had read ahead would show in the notices. */
-    size_t helpers = may_stop ? 0 : TL_MIN(TL_MIN(run->jobs - 1, streams), MOST_HELPERS);
-    while (t->helper_count < helpers && !pthread_create(&t->helpers[t->helper_count], NULL, help, t))
-        t->helper_count++;
+    t->helper_count = may_stop ? 0 : TL_MIN(TL_MIN(run->jobs - 1, streams), MOST_HELPERS);
+    for (size_t i = 0; i < t->helper_count; i++)
+        tl_task_offer(&t->helpers[i], help, t);
     return t;
 }
 
@@ -260,10 +261,9 @@ void tl_timeline_close(tl_timeline *t) {
         return;
     pthread_mutex_lock(&t->lock);
     t->is_closing = true;
-    pthread_cond_broadcast(&t->queued);
     pthread_mutex_unlock(&t->lock);
     for (size_t i = 0; i < t->helper_count; i++)
-        pthread_join(t->helpers[i], NULL);
+        tl_task_finish(&t->helpers[i]);
     for (size_t i = 0; i < t->lane_count; i++) {
         lane *l = &t->lanes[i];
         tl_tally_merge(&t->run->tally, &l->tally);
