@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/pool.h"
+#include "base/stamp.h"
 #include "model/notices.h"
 
 /* These hold for all of a source's events, but may be written after them. They outlast a pass, so that
@@ -46,10 +47,12 @@ typedef enum {
 
 typedef struct tl_source {
     char *path;
-    uint64_t order; /* the file's index in the upper half, the member's number from 1 in the lower */
-    size_t root;    /* the index of the given path under which it was found */
-    uint64_t size;  /* bytes on disk, or 0 if unknown */
-    int descriptor; /* standard input or a spooled copy; -1 to open `path` */
+    uint64_t order;   /* the file's index in the upper half, the member's number from 1 in the lower */
+    size_t root;      /* the index of the given path under which it was found */
+    uint64_t size;    /* bytes on disk, or 0 if unknown */
+    tl_stamp stamp;   /* of its files, from before they were read; zeroed for a pipe */
+    int64_t shift_ns; /* added to its events' times */
+    int descriptor;   /* standard input or a spooled copy; -1 to open `path` */
     bool owns_descriptor;
     bool is_pipe; /* it can be read only once */
     tl_refusal refusal;
