@@ -36,9 +36,14 @@ bool tl_batch_reserve(tl_batch *batch, size_t rows) {
     if ((batch->columns & (need)) == (need))                                                                 \
         grown = grown && resize(&batch->name, rows, sizeof(type));
     TL_EVENT_COLUMNS(GROW)
-    if (grown)
-        batch->capacity = rows;
-    return grown;
+    if (!grown)
+        return false;
+#define ZERO(name, type, need)                                                                               \
+    if ((need) == TL_NEED_RECORD && batch->name)                                                             \
+        memset(batch->name + batch->capacity, 0, (rows - batch->capacity) * sizeof(type));
+    TL_EVENT_COLUMNS(ZERO)
+    batch->capacity = rows;
+    return true;
 }
 
 bool tl_batch_grow(tl_batch *batch) {

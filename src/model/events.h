@@ -48,6 +48,9 @@ enum {
     TL_NEED_CLOCK = 1 << 9,   /* `ts` with the source's base time added */
     TL_NEED_WINDOW = 1 << 10, /* filled by the scan, not by readers */
     TL_NEED_CODE = 1 << 11,   /* what a picker gave the event's class */
+    /* What only writing events out again needs, with the source's `metadata`. These columns start zeroed,
+     * which says nothing, so a format that has none of it need not know them. */
+    TL_NEED_RECORD = 1 << 12,
 };
 
 enum { TL_MAX_ARG_COLUMNS = 64 };
@@ -111,7 +114,11 @@ enum {
     COLUMN(nesting, uint64_t, TL_NEED_NESTING)                                                               \
     COLUMN(args, tl_slice, TL_NEED_ARGS)                                                                     \
     COLUMN(window, uint64_t, TL_NEED_WINDOW)                                                                 \
-    COLUMN(code, uint64_t, TL_NEED_CODE)
+    COLUMN(code, uint64_t, TL_NEED_CODE)                                                                     \
+    COLUMN(phase, uint8_t, TL_NEED_RECORD)            /* Chrome's letter; of a pair, the begin's */          \
+    COLUMN(id, uint64_t, TL_NEED_RECORD)              /* the record's, plus 1, if it is a whole number */    \
+    COLUMN(extra, tl_slice, TL_NEED_RECORD)           /* its other members, as a JSON object */              \
+    COLUMN(definitions, tl_string_id, TL_NEED_RECORD) /* of hashes in `args`: {"SH":{"name":...},...} */
 
 typedef struct {
     uint64_t count;

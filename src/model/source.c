@@ -5,6 +5,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+bool tl_facts_keep(tl_facts *facts, tl_string_id name, tl_string_id key, int64_t pid, int64_t tid,
+                   tl_metadata metadata) {
+    tl_metadata *kept =
+        tl_map_put(&facts->metadata, (uint64_t[]){(uint64_t)name << 32 | key, (uint64_t)pid, (uint64_t)tid});
+    if (kept)
+        *kept = metadata;
+    return kept;
+}
+
 tl_source *tl_source_new(const char *path) {
     size_t size = strlen(path) + 1;
     tl_source *source = malloc(sizeof *source + size);
@@ -12,7 +21,8 @@ tl_source *tl_source_new(const char *path) {
         return NULL;
     *source = (tl_source){.path = memcpy(source + 1, path, size),
                           .descriptor = -1,
-                          .facts.process_ranks = tl_map_make(2, sizeof(int64_t))};
+                          .facts.process_ranks = tl_map_make(2, sizeof(int64_t)),
+                          .facts.metadata = tl_map_make(3, sizeof(tl_metadata))};
     return source;
 }
 
@@ -27,6 +37,7 @@ void tl_source_free(tl_source *source) {
     if (source->owns_descriptor)
         close(source->descriptor);
     tl_map_free(&source->facts.process_ranks);
+    tl_map_free(&source->facts.metadata);
     tl_notices_free(&source->reading.notices);
     free(source);
 }

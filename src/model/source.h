@@ -6,6 +6,12 @@
 #include "base/stamp.h"
 #include "model/notices.h"
 
+/* A record that tells of a process or a thread, such as its name. */
+typedef struct {
+    tl_string_id args; /* a JSON object */
+    int64_t tid;       /* as written */
+} tl_metadata;
+
 /* These hold for all of a source's events, but may be written after them. They outlast a pass, so that
  * a second pass knows them from the start. */
 typedef struct {
@@ -14,7 +20,14 @@ typedef struct {
     int64_t rank;
     tl_string_id host;
     tl_map process_ranks; /* (pid, host or 0) -> int64_t */
+    /* (record's name << 32 | key, pid, tid or TL_NONE for the process) -> tl_metadata, in file order. The key
+     * is a string that tells records of one name apart, or 0 where the latest holds. */
+    tl_map metadata;
 } tl_facts;
+
+/* False without memory. */
+bool tl_facts_keep(tl_facts *facts, tl_string_id name, tl_string_id key, int64_t pid, int64_t tid,
+                   tl_metadata metadata);
 
 /* What one pass found. */
 typedef struct {

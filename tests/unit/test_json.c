@@ -1,3 +1,4 @@
+#include "formats/json/compact.h"
 #include "formats/json/decode.h"
 #include "formats/json/skip.h"
 #include "unit.h"
@@ -79,10 +80,43 @@ TEST(streaming_passes_a_value_byte_by_byte) {
                          at + 1 == tl_slice_end(text) ? TL_JSON_OK : TL_JSON_INCOMPLETE);
 }
 
+TEST(compacting_accepts_only_what_normalising_gives_too) {
+    static const char sound[] =
+        "{ \"a\":[1,-0.5,[],{ }],\"long key, {x}\" : {\"b\":true,\"c\":[null ,false]},\n\"\":10}";
+    static const char strays[] = "{}[],:\" \n\\0-.e1tn\x7F\xFF\x01";
+    tl_json_decoder decoder = {0};
+    tl_buffer quick = {0};
+    tl_buffer careful = {0};
+    uint64_t seed = 0;
+    size_t accepted = 0;
+    for (int round = 0; round < 50000; round++) {
+        char text[sizeof sound];
+        memcpy(text, sound, sizeof sound);
+        for (int i = 0; i < round % 3; i++)
+            text[1 + next_random(&seed) % (sizeof sound - 2)] =
+                strays[next_random(&seed) % (sizeof strays - 1)];
+        tl_slice object = padded((tl_slice){text, round % 5 == 4 ? 1 + next_random(&seed) % (sizeof sound - 1)
+                                                                 : sizeof sound - 1});
+        quick.length = careful.length = 0;
+        if (!tl_json_compact(object, &quick)) {
+            assert_true(!quick.length && !tl_slice_is(object, sound));
+            continue;
+        }
+        accepted++;
+        assert_true(tl_json_normalise(&decoder, (tl_json_token){TL_JSON_OBJECT, false, object}, &careful));
+        assert_slice(tl_buffer_slice(&quick), tl_buffer_string(&careful));
+    }
+    assert_in_range(accepted, 15000, 35000);
+    tl_buffer_free(&quick);
+    tl_buffer_free(&careful);
+    tl_buffer_free(&decoder.string);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_are_normalised_and_their_starts_are_incomplete),
         cmocka_unit_test(broken_values),
+        cmocka_unit_test(compacting_accepts_only_what_normalising_gives_too),
         cmocka_unit_test(nesting_has_a_limit),
         cmocka_unit_test(dots_in_keys_are_themselves_or_lead_inwards),
         cmocka_unit_test(passing_an_object_stops_at_the_next_record),

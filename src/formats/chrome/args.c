@@ -1,10 +1,12 @@
 #include "formats/chrome/args.h"
 
 #include "base/text.h"
+#include "formats/json/compact.h"
 
-/* Text that cannot be parsed is still shown. */
-static bool normalise(tl_json_decoder *json, tl_slice raw, tl_buffer *out) {
+bool tl_normalise_args(tl_json_decoder *json, tl_slice raw, tl_buffer *out) {
     out->length = 0;
+    if (tl_json_compact(raw, out))
+        return true;
     if (tl_json_normalise(json, (tl_json_token){TL_JSON_OBJECT, false, raw}, out))
         return true;
     out->length = 0;
@@ -15,6 +17,8 @@ static bool normalise(tl_json_decoder *json, tl_slice raw, tl_buffer *out) {
 }
 
 void tl_read_args(const tl_read_plan *plan, tl_json_decoder *json, tl_buffer *scratch, tl_piece *piece) {
+    if (plan->raw_args)
+        return;
     tl_batch *batch = &piece->batch;
     bool wants_text = plan->needs.columns & TL_NEED_ARGS;
     tl_slice keys[TL_MAX_ARG_COLUMNS];
@@ -31,7 +35,7 @@ void tl_read_args(const tl_read_plan *plan, tl_json_decoder *json, tl_buffer *sc
         for (size_t i = 0; i < batch->arg_count; i++)
             tl_batch_values(batch, row)[i] = tl_json_value(json, found[i], &batch->text);
         if (wants_text || plan->thorough)
-            sound = normalise(json, raw, scratch);
+            sound = tl_normalise_args(json, raw, scratch);
         if (wants_text)
             batch->args[row] = tl_slice_equal(raw, tl_buffer_slice(scratch))
                                    ? raw

@@ -1,16 +1,20 @@
 #include "formats/chrome/context.h"
 
+#include "formats/chrome/keeping.h"
 #include "formats/chrome/wrapper.h"
 #include "formats/dftracer/records.h"
 
 tl_context tl_context_make(tl_source *source, tl_pool *pool) {
-    return (tl_context){
-        .source = source, .pairing = tl_pairing_make(), .dftracer = tl_dftracer_make(source, pool)};
+    return (tl_context){.source = source,
+                        .pairing = tl_pairing_make(),
+                        .dftracer = tl_dftracer_make(source, pool),
+                        .hosts = tl_map_make(1, sizeof(tl_string_id))};
 }
 
 void tl_context_close(tl_context *context) {
     tl_pairing_free(&context->pairing);
     tl_dftracer_close(&context->dftracer);
+    tl_map_free(&context->hosts);
 }
 
 static bool apply_mark(tl_context *context, tl_parser *parser, tl_mark *mark, tl_piece *piece) {
@@ -23,6 +27,7 @@ static bool apply_mark(tl_context *context, tl_parser *parser, tl_mark *mark, tl
     case TL_MARK_METADATA:
         learnt = tl_dftracer_learn(&context->dftracer, &parser->json, parser->strings, &mark->event);
         break;
+    case TL_MARK_KEPT: return tl_keep_metadata(context, parser, &mark->event, &piece->scratch);
     case TL_MARK_MEMBER:
         learnt = tl_wrapper_learn(context->source, parser->strings->pool, &mark->event, &piece->problems);
         break;
@@ -37,6 +42,10 @@ static bool apply_mark(tl_context *context, tl_parser *parser, tl_mark *mark, tl
 
 static void apply_facts(const tl_context *context, tl_batch *batch) {
     const tl_facts *facts = &context->source->facts;
+    for (size_t row = 0; batch->host && context->hosts.count && row < batch->count; row++) {
+        const tl_string_id *host = tl_map_find(&context->hosts, (uint64_t[]){(uint64_t)batch->pid[row]});
+        batch->host[row] = batch->host[row] || !host ? batch->host[row] : *host;
+    }
     if (batch->rank)
         tl_dftracer_ranks(&context->dftracer, batch, facts->has_rank ? facts->rank : TL_NONE);
     for (size_t row = 0; batch->host && facts->host && row < batch->count; row++)
@@ -56,20 +65,32 @@ static void apply_base(int64_t base_ns, tl_piece *piece) {
     }
 }
 
+static void resolve_rows(tl_context *context, tl_piece *piece, size_t first, size_t end) {
+    tl_batch *batch = &piece->batch;
+    tl_dftracer_resolve_rows(&context->dftracer, batch, first, end);
+}
+
+/* What is spelt out comes first. An exported record has it already. */
+static tl_slice spell_out(tl_context *context, const tl_event *start, tl_arena *arena) {
+    tl_slice spelt = tl_dftracer_spell_out(&context->dftracer, start, arena);
+    tl_slice added = {spelt.data, spelt.length - start->args.length};
+    return spelt.length > start->args.length && !tl_slice_starts(start->args, added) ? spelt : start->args;
+}
+
 bool tl_context_apply(tl_context *context, tl_parser *parser, tl_piece *piece, bool is_last) {
     tl_batch *batch = &piece->batch;
     size_t decoded = batch->count;
     size_t resolved = 0;
     for (size_t i = 0; i < piece->marks.count; i++) {
         tl_mark *mark = &piece->marks.items[i];
-        tl_dftracer_resolve_rows(&context->dftracer, batch, resolved, mark->row);
+        resolve_rows(context, piece, resolved, mark->row);
         resolved = mark->row;
         if (!apply_mark(context, parser, mark, piece))
             return false;
         if (mark->type == TL_MARK_PROCESS_START && batch->args && mark->row < decoded)
-            batch->args[mark->row] = tl_dftracer_spell_out(&context->dftracer, &mark->event, &batch->text);
+            batch->args[mark->row] = spell_out(context, &mark->event, &batch->text);
     }
-    tl_dftracer_resolve_rows(&context->dftracer, batch, resolved, decoded);
+    resolve_rows(context, piece, resolved, decoded);
     if (is_last && !tl_pairing_flush(&context->pairing, piece))
         return false;
     apply_facts(context, batch);
@@ -77,5 +98,5 @@ bool tl_context_apply(tl_context *context, tl_parser *parser, tl_piece *piece, b
         apply_base(context->source->facts.base_ns, piece);
     context->has_rows |= batch->count > 0;
     context->source->reading.events += batch->count;
-    return !context->dftracer.out_of_memory;
+    return !context->dftracer.out_of_memory && !piece->scratch.failed;
 }

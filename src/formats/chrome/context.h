@@ -8,6 +8,7 @@ typedef struct {
     tl_source *source;
     tl_pairing pairing;
     tl_dftracer dftracer;
+    tl_map hosts; /* pid -> tl_string_id, from the "process_host" records that an export writes */
     bool has_rows;
 } tl_context;
 

@@ -10,7 +10,7 @@ struct tl_waiting {
     uint64_t key[KEY_WORDS];
     bool is_end;
     tl_event event;
-    char args[];
+    char text[]; /* of `extra`, and then of `args` */
 };
 
 tl_pairing tl_pairing_make(void) {
@@ -18,7 +18,8 @@ tl_pairing tl_pairing_make(void) {
 }
 
 static size_t size_of(const tl_event *event) {
-    return sizeof(tl_waiting) + event->args.length + (event->args.length ? TL_PADDING : 0);
+    return sizeof(tl_waiting) + event->extra.length + event->args.length +
+           (event->args.length ? TL_PADDING : 0);
 }
 
 /* The column itself does not tell: it is NULL until the batch has had a row. */
@@ -34,9 +35,12 @@ static bool hold(tl_pairing *pairing, tl_waiting **stack, const uint64_t *key, c
     tl_waiting *waiting = stack ? malloc(size_of(&event)) : NULL;
     if (!waiting)
         return false;
+    if (event.extra.length)
+        memcpy(waiting->text, event.extra.data, event.extra.length);
     if (event.args.length)
-        memcpy(waiting->args, event.args.data, event.args.length);
-    event.args.data = waiting->args;
+        memcpy(waiting->text + event.extra.length, event.args.data, event.args.length);
+    event.extra.data = waiting->text;
+    event.args.data = waiting->text + event.extra.length;
     memcpy(waiting->key, key, sizeof waiting->key);
     waiting->below = *stack;
     waiting->is_end = mark->type == TL_MARK_END;
@@ -89,6 +93,7 @@ static bool add_span(tl_pairing *pairing, const tl_event *begin, const tl_event 
     }
     if (wants_args(piece))
         span.args = tl_arena_copy(&piece->batch.text, span.args);
+    span.extra = span.extra.length ? tl_arena_copy(&piece->batch.text, span.extra) : (tl_slice){0};
     return tl_batch_append(&piece->batch, &span) && !pairing->merged_args.failed;
 }
 

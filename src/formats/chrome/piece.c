@@ -76,7 +76,7 @@ tl_piece tl_piece_make(const tl_read_plan *plan) {
     unsigned columns = plan->needs.columns;
     if (columns & TL_NEED_RANK)
         columns |= TL_NEED_HOST;
-    if (plan->needs.arg_count || plan->thorough)
+    if (plan->needs.arg_count || plan->thorough || columns & TL_NEED_RECORD)
         columns |= TL_NEED_ARGS;
     /* Hashes are defined for each process, and a notice names an offset. */
     if (columns & (TL_NEED_HOST | TL_NEED_FILE | TL_NEED_ARGS))
@@ -97,6 +97,7 @@ void tl_piece_clear(tl_piece *piece) {
 void tl_piece_free(tl_piece *piece) {
     tl_batch_free(&piece->batch);
     free(piece->marks.items);
+    tl_buffer_free(&piece->scratch);
 }
 
 void tl_parser_mark(tl_parser *parser, tl_mark_type type, uint64_t track, const tl_event *event) {

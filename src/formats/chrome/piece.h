@@ -44,6 +44,7 @@ typedef enum {
     TL_MARK_BEGIN, /* `track` tells async ones from those of a thread, for which it is 0 */
     TL_MARK_END,
     TL_MARK_METADATA, /* one of DFTracer's */
+    TL_MARK_KEPT,     /* metadata about a process or a thread */
     TL_MARK_PROCESS_START,
     TL_MARK_PROCESS_END,
     TL_MARK_MEMBER, /* of the wrapping object: its name, and its value in `args` */
@@ -61,6 +62,7 @@ typedef struct {
     tl_batch batch;
     TL_ARRAY(tl_mark) marks;
     tl_problems problems;
+    tl_buffer scratch;
     bool has_records;
     tl_error refusal; /* a limit was passed; a guessed piece may never be used, so this waits */
 } tl_piece;

@@ -6,7 +6,7 @@
 static tl_slot slot_of(tl_slice key) {
     static const tl_slice names[TL_SLOT_COUNT] = {{"name", 4}, {"cat", 3}, {"ph", 2},  {"pid", 3},
                                                   {"tid", 3},  {"ts", 2},  {"dur", 3}, {"args", 4},
-                                                  {"id", 2},   {"id2", 3}};
+                                                  {"id", 2},   {"id2", 3}, {"cpu", 3}};
     tl_slot slot = 0;
     while (slot < TL_SLOT_COUNT && !(key.data[0] == names[slot].data[0] && tl_slice_equal(key, names[slot])))
         slot++;
@@ -56,13 +56,21 @@ static void note_member(tl_parsed *parsed, tl_slot slot, tl_json_token value) {
         parsed->layout.phase = phase_of(value);
 }
 
+static void note_other(tl_parsed *parsed, tl_slice member, bool follows_other) {
+    tl_record_layout *layout = &parsed->layout;
+    uint32_t begin = (uint32_t)(member.data - parsed->record.anchors[0]);
+    if (!follows_other)
+        layout->others[layout->other_count++].begin.offset = begin;
+    layout->others[layout->other_count - 1].end.offset = begin + (uint32_t)member.length;
+}
+
 tl_json_status tl_record_parse(tl_json_cursor *cursor, tl_parsed *parsed) {
     parsed->layout = (tl_record_layout){0};
     parsed->record.layout = &parsed->layout;
     parsed->record.anchors[0] = cursor->at++;
     parsed->record.dirty = parsed->is_wrapper = parsed->starts_as_event = false;
     parsed->member_count = 0;
-    for (;;) {
+    for (bool follows_other = false;;) {
         tl_json_token key;
         tl_json_token value;
         bool more;
@@ -73,10 +81,15 @@ tl_json_status tl_record_parse(tl_json_cursor *cursor, tl_parsed *parsed) {
         if (parsed->is_wrapper)
             return TL_JSON_OK;
         tl_slot slot = slot_of(key.text);
-        parsed->starts_as_event |= !parsed->member_count && slot != TL_SLOT_COUNT;
+        parsed->starts_as_event |= !parsed->member_count && slot < TL_SLOT_CPU;
         status = tl_json_pass_value(cursor, &value);
         if (status != TL_JSON_OK)
             return status;
         note_member(parsed, slot, value);
+        bool is_other = (slot == TL_SLOT_ID2 || slot == TL_SLOT_COUNT) &&
+                        (follows_other || parsed->layout.other_count < TL_COUNT(parsed->layout.others));
+        if (is_other)
+            note_other(parsed, tl_slice_between(key.text.data - 1, cursor->at), follows_other);
+        follows_other = is_other;
     }
 }

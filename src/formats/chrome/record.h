@@ -16,6 +16,7 @@ typedef enum {
     TL_SLOT_ARGS,
     TL_SLOT_ID,
     TL_SLOT_ID2,
+    TL_SLOT_CPU,
     TL_SLOT_COUNT, /* also stands for any other key */
 } tl_slot;
 
@@ -36,6 +37,12 @@ enum { TL_PHASE_AGGREGATE = 3 };
 
 typedef struct {
     tl_place places[TL_SLOT_COUNT];
+    /* Runs of members that have no column: from a key's quote to a value's end. Slots part them, so only
+     * repeated keys could make more. */
+    struct {
+        tl_spot begin, end;
+    } others[TL_SLOT_COUNT];
+    uint8_t other_count;
     tl_spot brace;
     char phase; /* Chrome's letter, or 0 if there is none */
 } tl_record_layout;

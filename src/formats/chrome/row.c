@@ -1,5 +1,6 @@
 #include "formats/chrome/row.h"
 
+#include "formats/chrome/keeping.h"
 #include "formats/dftracer/records.h"
 
 const uint8_t tl_simple_kinds[256] = {
@@ -26,11 +27,12 @@ static bool read_time(const tl_parser *parser, const tl_record *record, tl_slot 
            tl_parse_scaled(tl_record_text(record, slot), (uint64_t)parser->unit_ns, time);
 }
 
-/* PyTorch's span over the whole recording, and clang's sums on made-up threads. */
+/* PyTorch's span over the whole recording, and clang's sums on made-up threads. An export that
+ * merges traces adds a number to the pid. */
 static bool only_summarises(const tl_record *record) {
     if (tl_slice_is(tl_record_text(record, TL_SLOT_CAT), "Trace"))
-        return tl_slice_is(tl_record_text(record, TL_SLOT_PID), "Spans") ||
-               tl_slice_is(tl_record_text(record, TL_SLOT_PID), "Traces");
+        return tl_slice_starts(tl_record_text(record, TL_SLOT_PID), TL_LITERAL("Spans")) ||
+               tl_slice_starts(tl_record_text(record, TL_SLOT_PID), TL_LITERAL("Traces"));
     return tl_slice_starts(tl_record_text(record, TL_SLOT_NAME), TL_LITERAL("Total ")) &&
            tl_slice_has(tl_record_text(record, TL_SLOT_ARGS), "\"avg ms\"");
 }
@@ -56,6 +58,11 @@ static void read_details(tl_parser *parser, const tl_record *record, tl_event *e
     unsigned columns = parser->piece->batch.columns;
     event->args = args_of(parser, record);
     event->host = event->file = 0;
+    if (!(columns & TL_NEED_CPU && tl_record_has(record, TL_SLOT_CPU) &&
+          tl_parse_scaled(tl_record_text(record, TL_SLOT_CPU), 1, &event->cpu)))
+        event->cpu = TL_NONE;
+    if (columns & TL_NEED_RECORD)
+        tl_keep_record(parser, record, event);
     event->nesting =
         columns & TL_NEED_NESTING && only_summarises(record) ? TL_NESTS_NOWHERE : TL_NESTS_IN_THREAD;
     if (columns & (TL_NEED_HOST | TL_NEED_FILE) && event->args.length &&
@@ -68,7 +75,7 @@ void tl_add_details(tl_parser *parser, const tl_record *record, size_t row) {
     tl_event event;
     read_details(parser, record, &event);
     if (batch->cpu)
-        batch->cpu[row] = TL_NONE;
+        batch->cpu[row] = event.cpu;
     if (batch->host)
         batch->host[row] = event.host;
     if (batch->file)
@@ -77,6 +84,12 @@ void tl_add_details(tl_parser *parser, const tl_record *record, size_t row) {
         batch->nesting[row] = event.nesting;
     if (batch->args)
         batch->args[row] = event.args;
+    if (!(batch->columns & TL_NEED_RECORD))
+        return;
+    batch->phase[row] = event.phase;
+    batch->id[row] = event.id;
+    batch->extra[row] = event.extra;
+    batch->definitions[row] = event.definitions;
 }
 
 /* Async spans pair by category and id. A local id belongs to its process. */
@@ -117,14 +130,20 @@ static void add_metadata(tl_parser *parser, const tl_record *record) {
     tl_slice name = tl_record_text(record, TL_SLOT_NAME);
     if (tl_slice_is(name, "CM"))
         set_unit(parser, record);
-    if (!tl_dftracer_wants(name, parser->piece->batch.columns) ||
-        record->layout->places[TL_SLOT_ARGS].type != TL_JSON_OBJECT)
+    unsigned columns = parser->piece->batch.columns;
+    bool is_dftracers = tl_dftracer_wants(name, columns);
+    bool is_kept = tl_keeps_metadata(name, columns);
+    if (!(is_dftracers || is_kept) || record->layout->places[TL_SLOT_ARGS].type != TL_JSON_OBJECT)
         return;
-    tl_event event = {.name = tl_intern(parser->strings, name),
+    tl_event event = {.name = intern_token(parser, tl_record_token(record, TL_SLOT_NAME)),
+                      .tid = tl_quick_track(parser, record, TL_SLOT_TID),
                       .pid = tl_quick_track(parser, record, TL_SLOT_PID),
                       .position = tl_parser_offset(parser, brace_of(record)),
                       .args = tl_record_text(record, TL_SLOT_ARGS)};
-    tl_parser_mark(parser, TL_MARK_METADATA, 0, &event);
+    if (is_dftracers)
+        tl_parser_mark(parser, TL_MARK_METADATA, 0, &event);
+    if (is_kept)
+        tl_parser_mark(parser, TL_MARK_KEPT, 0, &event);
 }
 
 static void add_event(tl_parser *parser, const tl_event *event, tl_kind kind, const tl_calls *calls) {
@@ -174,10 +193,8 @@ void tl_add_any_record(tl_parser *parser, const tl_record *record) {
         add_metadata(parser, record);
         return;
     }
-    tl_event event = {.dur = TL_NONE,
-                      .cpu = TL_NONE,
-                      .rank = TL_NONE,
-                      .position = tl_parser_offset(parser, brace_of(record))};
+    tl_event event = {
+        .dur = TL_NONE, .rank = TL_NONE, .position = tl_parser_offset(parser, brace_of(record))};
     if (!read_time(parser, record, TL_SLOT_TS, &event.ts)) {
         tl_parser_problem(parser, TL_PROBLEM_BAD_TIME, brace_of(record));
         return;

@@ -80,6 +80,7 @@ TL_INLINE void tl_add_record(tl_parser *parser, const tl_record *record) {
     }
     if (columns & TL_NEED_POSITION)
         batch->position[row] = tl_parser_offset(parser, tl_record_at(record, record->layout->brace));
-    if (columns & (TL_NEED_CPU | TL_NEED_HOST | TL_NEED_FILE | TL_NEED_NESTING | TL_NEED_ARGS))
+    if (columns &
+        (TL_NEED_CPU | TL_NEED_HOST | TL_NEED_FILE | TL_NEED_NESTING | TL_NEED_ARGS | TL_NEED_RECORD))
         tl_add_details(parser, record, row);
 }

@@ -101,6 +101,10 @@ static void move_layout(const builder *b, const tl_parsed *parsed) {
     tl_record_layout *layout = &b->shape->layout;
     *layout = parsed->layout;
     layout->brace = spot_of(b, record->anchors[0], false);
+    for (size_t i = 0; i < layout->other_count; i++) {
+        layout->others[i].begin = spot_of(b, tl_record_at(record, layout->others[i].begin), true);
+        layout->others[i].end = spot_of(b, tl_record_at(record, layout->others[i].end), false);
+    }
     for (tl_slot slot = 0; slot < TL_SLOT_COUNT; slot++) {
         tl_place *place = &layout->places[slot];
         if (place->type == TL_JSON_ABSENT)

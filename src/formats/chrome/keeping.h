@@ -1,0 +1,14 @@
+/* Keeps what no analysis needs and writing events out again does: all of TL_NEED_RECORD. */
+#pragma once
+
+#include "formats/chrome/context.h"
+
+/* Fills those columns of an event whose raw arguments are set. `definitions` only becomes 1 if there may be
+ * any: they are looked up in file order. */
+void tl_keep_record(tl_parser *parser, const tl_record *record, tl_event *event);
+tl_string_id tl_keep_definitions(const tl_dftracer *dftracer, tl_slice args, int64_t pid, tl_buffer *scratch);
+
+/* Whether metadata of that name bears on those columns. */
+bool tl_keeps_metadata(tl_slice name, unsigned columns);
+/* False without memory. */
+bool tl_keep_metadata(tl_context *context, tl_parser *parser, const tl_event *record, tl_buffer *scratch);
