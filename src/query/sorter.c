@@ -83,12 +83,14 @@ static tl_slice whole_record(const header *h) {
     return (tl_slice){(const char *)h, sizeof *h + h->size};
 }
 
+static int break_tie(const tl_sorter *sorter, const header *a, const header *b) {
+    return sorter->order.compare ? sorter->order.compare(a + 1, b + 1, sorter->order.context) : 0;
+}
+
 static bool entry_precedes(const tl_sorter *sorter, const entry *a, const entry *b) {
     int order = compare_keys(a->key, b->key);
     const run *r = &sorter->filling;
-    return (order ? order
-                  : sorter->order.compare(header_at(r, a->offset) + 1, header_at(r, b->offset) + 1,
-                                          sorter->order.context)) < 0;
+    return (order ? order : break_tie(sorter, header_at(r, a->offset), header_at(r, b->offset))) < 0;
 }
 
 /* A merge sort: traces are nearly in order, and then most merges are one comparison. */
@@ -255,7 +257,7 @@ static bool run_precedes(const tl_sorter *sorter, const run *a, const run *b) {
     if (!a->current || !b->current)
         return a->current;
     int order = compare_keys(a->current->key, b->current->key);
-    return (order ? order : sorter->order.compare(a->current + 1, b->current + 1, sorter->order.context)) < 0;
+    return (order ? order : break_tie(sorter, a->current, b->current)) < 0;
 }
 
 static void sift_down(tl_sorter *sorter, size_t at) {

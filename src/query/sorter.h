@@ -9,8 +9,17 @@ typedef struct {
     uint64_t major, minor;
 } tl_sort_key;
 
+/* A signed number as a word of a key, and back. */
+static inline uint64_t tl_sort_word(int64_t number) {
+    return (uint64_t)number ^ (uint64_t)INT64_MIN;
+}
+
+static inline int64_t tl_sorted_number(uint64_t word) {
+    return (int64_t)(word ^ (uint64_t)INT64_MIN);
+}
+
 typedef struct {
-    int (*compare)(const void *left, const void *right, const void *context);
+    int (*compare)(const void *left, const void *right, const void *context); /* NULL if ties never show */
     const void *context;
     size_t memory; /* bytes, for each sorter */
     size_t limit;  /* only this many of the first records will be read; 0 for all */
@@ -28,3 +37,10 @@ void *tl_sorter_add(tl_sorter *sorter, tl_sort_key key, size_t size, tl_error *e
 bool tl_sorter_join(tl_sorter *into, tl_sorter *from, tl_error *error);
 /* The next record, valid until the next call, or NULL after the last. No more can be added. */
 bool tl_sorter_next(tl_sorter *sorter, const void **record, tl_sort_key *key, tl_error *error);
+
+/* Adds a copy of a record. */
+static inline bool tl_sorter_put(tl_sorter *sorter, tl_sort_key key, const void *record, size_t size,
+                                 tl_error *error) {
+    void *room = tl_sorter_add(sorter, key, size, error);
+    return room && memcpy(room, record, size);
+}
