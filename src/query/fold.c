@@ -63,6 +63,8 @@ static bool scan_lanes(tl_run *run, const tl_read_plan *plan, lane *lanes, tl_er
 }
 
 static bool pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state, tl_error *error) {
+    if (fold && fold->start && !fold->start(fold->context, error))
+        return false;
     lane *lanes = aligned_alloc(_Alignof(lane), run->jobs * sizeof *lanes);
     if (!lanes)
         return tl_out_of_memory(error);

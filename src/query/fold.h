@@ -2,6 +2,7 @@
  * merge. The result must not depend on which worker saw which batch, or in what order. */
 #pragma once
 
+#include "base/wire.h"
 #include "query/run.h"
 #include "query/scan.h"
 
@@ -21,6 +22,14 @@ typedef struct {
     /* It gets every event, and itself applies the run's filter, range and windows, to wholes that are made
      * of several events. */
     bool selects_itself;
+    /* Optional, before each pass. */
+    bool (*start)(const void *context, tl_error *error);
+    /* Optional, for a team of processes. `save` moves a piece of the state, a few MiB at most, to `out`, with
+     * texts for pool ids, and says whether more is left; the state is then only freed. `load` adds one such
+     * piece to another process's state. A source's `order` is the same in all. Only the first process returns
+     * from the fold with a state: the others fail with TL_ERROR_CANCELLED, having done their share. */
+    bool (*save)(const void *context, void *state, tl_buffer *out, bool *has_more, tl_error *error);
+    bool (*load)(const void *context, void *state, tl_wire *piece, tl_error *error);
 } tl_fold;
 
 /* Folds the events that the common options select, and returns the merged state; NULL on failure.

@@ -1,5 +1,6 @@
 #include "query/scan.h"
 
+#include "base/runtime.h"
 #include "base/system.h"
 #include "base/turns.h"
 #include "input/archive.h"
@@ -39,7 +40,7 @@ typedef struct {
 typedef struct {
     scan *scan;
     size_t index;
-    pthread_t thread;
+    tl_task helper;
     void *decoders[TL_FORMAT_COUNT];
     int64_t next_report_ns;
     tl_error error;
@@ -272,15 +273,14 @@ bool tl_scan_run(const tl_scan *request, tl_error *error) {
         return tl_out_of_memory(error);
     scan s = {.request = request, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     /* Fewer threads than asked for give the same answer. */
-    size_t started = 0;
-    for (; started < request->jobs; started++) {
-        workers[started] = (worker){.scan = &s, .index = started};
-        if (started && pthread_create(&workers[started].thread, NULL, work, &workers[started]))
-            break;
+    for (size_t i = 0; i < request->jobs; i++) {
+        workers[i] = (worker){.scan = &s, .index = i};
+        if (i)
+            tl_task_offer(&workers[i].helper, work, &workers[i]);
     }
     work(&workers[0]);
-    for (size_t i = 1; i < started; i++)
-        pthread_join(workers[i].thread, NULL);
+    for (size_t i = 1; i < request->jobs; i++)
+        tl_task_finish(&workers[i].helper);
     for (size_t i = 0; i < s.loaded.count; i++)
         tl_stream_close(s.loaded.items[i]);
     free(s.loaded.items);

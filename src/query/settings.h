@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     TL_ARRAY(char *) paths;
     TL_ARRAY(tl_setting) options;
-    bool for_people, for_lami, for_charts; /* the output format, where the answer depends on it */
+    bool for_people, for_lami, for_charts, for_arrow; /* the output format, where the answer depends on it */
     tl_progress_fn progress;
     void *progress_context;
 } tl_settings;
