@@ -25,7 +25,7 @@ static tl_slice cell_text(tl_writer *writer, const tl_table *table, const tl_val
         if (columns[i].show & TL_SHOW_INDENT)
             tl_buffer_repeat(&writer->scratch, "  ", (size_t)row[i].i);
     if (row)
-        tl_add_human(writer, &writer->scratch, row[column], columns[column].role, table->gmt);
+        tl_add_human_cell(writer, &writer->scratch, table, row[column], column);
     else
         tl_add_printable(&writer->scratch, tl_human_heading(&columns[column]));
     return tl_buffer_slice(&writer->scratch);
@@ -145,19 +145,10 @@ static void add_card(tl_writer *writer, const tl_table *table, const tl_value *r
 static void begin_table(tl_writer *writer, const tl_table *table) {
     tl_buffer_repeat(&writer->out, "\n", writer->tables > 0);
     tl_paint(writer, TL_BOLD);
-    tl_add_printable(&writer->out, tl_slice_of(table->title));
-    if (table->period) {
-        tl_buffer_add_string(&writer->out, ", period ");
-        tl_add_printable(&writer->out, tl_slice_of(table->period));
-    }
-    for (int i = 0; table->windowed && i < 2; i++) {
-        tl_buffer_add_string(&writer->out, i ? " to " : ", ");
-        tl_add_human(writer, &writer->out, tl_int(i ? table->end_ns : table->begin_ns), TL_ROLE_TIME_NS,
-                     table->gmt);
-    }
+    tl_add_human_title(writer, &writer->out, table);
     tl_paint(writer, TL_PLAIN);
     tl_end_line(writer);
-    if (is_card(table))
+    if (is_card(table) || table->layout == TL_LAYOUT_TEXT)
         return;
     measure(writer, table);
     tl_paint(writer, TL_DIM);
@@ -171,6 +162,8 @@ static void begin_table(tl_writer *writer, const tl_table *table) {
 static void add_row(tl_writer *writer, const tl_table *table, const tl_value *row) {
     if (table->layout == TL_LAYOUT_LOG) {
         tl_terminal_log_row(writer, table, row);
+    } else if (table->layout == TL_LAYOUT_TEXT) {
+        tl_terminal_text_row(writer, table, row);
     } else if (is_card(table)) {
         add_card(writer, table, row);
     } else {

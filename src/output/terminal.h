@@ -25,3 +25,4 @@ static inline void tl_end_line(tl_writer *writer) {
 /* An aligned cell and the gap after it. `row` is NULL for the heading. */
 void tl_terminal_cell(tl_writer *writer, const tl_table *table, const tl_value *row, size_t column);
 void tl_terminal_log_row(tl_writer *writer, const tl_table *table, const tl_value *row);
+void tl_terminal_text_row(tl_writer *writer, const tl_table *table, const tl_value *row);

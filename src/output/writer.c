@@ -7,7 +7,8 @@
 enum { FLUSH_SIZE = 60 << 10 };
 
 static const tl_output_format *const formats[] = {&tl_terminal_output, &tl_csv_output,  &tl_json_output,
-                                                  &tl_markdown_output, &tl_lami_output, &tl_svg_output};
+                                                  &tl_markdown_output, &tl_html_output, &tl_lami_output,
+                                                  &tl_svg_output};
 
 const char *tl_output_format_at(size_t index) {
     return index < TL_COUNT(formats) ? formats[index]->name : NULL;
@@ -17,6 +18,7 @@ static bool flush(tl_writer *writer, tl_error *error) {
     if (writer->out.failed || writer->scratch.failed)
         return tl_out_of_memory(error);
     size_t length = writer->out.length;
+    writer->flushed += length;
     writer->out.length = 0;
     return !length || writer->write(writer->context, writer->out.data, length) ||
            tl_fail(error, TL_ERROR_CANCELLED, "the output was refused");

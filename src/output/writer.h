@@ -14,8 +14,8 @@ typedef struct {
     size_t rows;           /* written of this table, over all its pages */
     const char *last_name; /* of the table before, or NULL */
 
-    size_t widths[32]; /* the terminal's columns */
-    bool hidden[32];
+    size_t widths[64]; /* the terminal's columns */
+    bool hidden[64];
     size_t bar_width;
     double bar_scale;
     int64_t shown_second; /* whose date and time is in `shown_date` */
@@ -23,6 +23,13 @@ typedef struct {
     struct tl_kept_cell *kept_cells;
 
     tl_chart chart; /* held back, since an SVG begins with its height */
+
+    size_t flushed; /* bytes */
+    struct {
+        size_t start;                        /* of the open section, in bytes written */
+        size_t omitted_rows, omitted_tables; /* for want of room */
+        bool is_open, has_grid;
+    } page; /* of HTML */
 
     tl_write_fn write;
     void *context;
@@ -40,7 +47,7 @@ typedef struct {
 } tl_output_format;
 
 extern const tl_output_format tl_terminal_output, tl_csv_output, tl_json_output, tl_markdown_output,
-    tl_lami_output, tl_svg_output;
+    tl_html_output, tl_lami_output, tl_svg_output;
 
 /* The kinds of table that a query can give. LAMI declares them before any is made. */
 typedef struct tl_schemas {

@@ -110,7 +110,7 @@ TEST(a_line_breaks_where_a_point_cannot_be_shown) {
 TEST(negative_bars_have_a_positive_width) {
     const tl_chart_bar bars[] = {{.value = -1}, {.value = 1}};
     tl_chart chart = {0};
-    tl_chart_add_bars(&chart, "x", bars, TL_COUNT(bars));
+    tl_chart_add_bars(&chart, &(tl_chart_axis){"x"}, bars, TL_COUNT(bars));
     const char *svg = finished(&chart);
     assert_int_equal(count_of(svg, "\"tl-bar\""), 2);
     assert_null(strstr(svg, "=\"-"));

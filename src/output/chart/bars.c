@@ -6,9 +6,8 @@
 
 #define BAR_PITCH 17.0
 #define BAR_THICKNESS 13.0
-#define NAMES_ROOM (TL_CHART_SPAN * 0.56) /* for the names of the group and the bar together */
-#define LABEL_ROOM (TL_CHART_SPAN * 0.12)
-#define ABOVE_BARS (2 * TL_CHART_ROW) /* for the axis' title and labels */
+#define NAMES_ROOM (TL_CHART_SPAN * 0.5) /* for the names of the group and the bar together */
+#define LABEL_ROOM (TL_CHART_SPAN * 0.16)
 
 typedef struct {
     tl_scale scale;
@@ -84,22 +83,17 @@ static double draw_group(tl_chart *chart, const layout *plan, const tl_chart_bar
     return bottom;
 }
 
-void tl_chart_add_bars(tl_chart *chart, const char *axis_title, const tl_chart_bar *bars, size_t count) {
-    tl_chart_axis axis = {axis_title, .from_zero = true};
-    layout plan = {.scale = {&axis}};
+void tl_chart_add_bars(tl_chart *chart, const tl_chart_axis *axis, const tl_chart_bar *bars, size_t count) {
+    tl_chart_axis linear = {axis->title, .from_zero = true, .format = axis->format};
+    layout plan = {.scale = {&linear}};
     const tl_scale *scale = &plan.scale;
     measure(chart, &plan, bars, count);
     double height = (double)count * BAR_PITCH + (double)plan.group_count * TL_CHART_GAP;
-    double top = tl_canvas_take(chart, ABOVE_BARS + height) + ABOVE_BARS;
+    double top = tl_canvas_take(chart, TL_ABOVE_SCALE + height) + TL_ABOVE_SCALE;
     double zero = tl_scale_place(scale, 0);
 
-    /* The axis is at the top, where a reader of a long chart begins. */
     tl_canvas_open_group(chart, "tl-bars");
-    tl_label_draw(chart,
-                  (tl_label){"tl-x-title", (scale->from + scale->to) / 2, top - TL_CHART_ROW * 1.5,
-                             TL_ANCHOR_MIDDLE, .room = scale->to - scale->from},
-                  tl_slice_of(axis_title));
-    tl_scale_draw_labels(chart, scale, top - TL_CHART_ROW / 2);
+    tl_scale_draw_above(chart, scale, top);
     /* Only stubs: a full grid would run through the values. */
     tl_scale_draw_grid(chart, scale, top - 3, top + 3);
     tl_canvas_rule(chart, TL_RULE_GRID, (tl_chart_point){TL_CHART_LEFT, top},

@@ -50,6 +50,7 @@ typedef struct {
     bool from_zero;      /* for a linear axis */
     const double *ticks; /* rising; round numbers take their place if they do not all fit */
     size_t tick_count;
+    void (*format)(tl_buffer *out, double tick); /* NULL for plain numbers */
 } tl_chart_axis;
 
 /* A series' index gives its colour, marker and dash. Earlier series lie on top. */
@@ -74,7 +75,25 @@ typedef struct {
 
 /* Bars lie flat, on one linear axis from zero. Neighbours with the same `group` are drawn together, and a
  * bar's place among them gives its colour. */
-void tl_chart_add_bars(tl_chart *chart, const char *axis_title, const tl_chart_bar *bars, size_t count);
+void tl_chart_add_bars(tl_chart *chart, const tl_chart_axis *axis, const tl_chart_bar *bars, size_t count);
+
+/* ---- Strips ---- */
+
+typedef struct {
+    double low, high, value;
+    tl_slice tip; /* shows under the pointer */
+} tl_chart_bin;
+
+typedef struct {
+    tl_slice name, label;
+    const tl_chart_bin *bins;
+    size_t count;
+    size_t colour; /* as a series' index */
+} tl_chart_strip;
+
+/* Low histograms, one below another on one axis. Each is as high as its own greatest value. */
+void tl_chart_add_strips(tl_chart *chart, const tl_chart_axis *axis, const tl_chart_strip *strips,
+                         size_t count);
 
 /* ---- Tables ---- */
 

@@ -1,8 +1,11 @@
 /* Text in a chart: measured, shortened to fit, and escaped. */
+#include "base/abridge.h"
 #include "base/text.h"
 #include "output/chart/canvas.h"
 
 #define ELLIPSIS "\xE2\x80\xA6"
+
+enum { LONGEST_TEXT = 2000 }; /* bytes; more would not fit a screen even under the pointer */
 
 static const struct {
     const char *attributes;
@@ -17,7 +20,7 @@ static const struct {
 /* Valid UTF-8 without controls, until the next call. */
 static tl_slice printable(tl_chart *chart, tl_slice text) {
     chart->scratch.length = 0;
-    tl_add_printable(&chart->scratch, text);
+    tl_add_abridged(&chart->scratch, text, LONGEST_TEXT);
     return chart->scratch.failed ? TL_LITERAL("") : tl_buffer_slice(&chart->scratch);
 }
 

@@ -25,9 +25,13 @@ void tl_chart_format_number(tl_buffer *out, double number) {
         tl_buffer_printf(out, "%ld,%03ld", whole / 1000, whole % 1000);
 }
 
-static double label_width(double tick) {
+static void format_tick(const tl_scale *scale, tl_buffer *out, double tick) {
+    (scale->axis->format ? scale->axis->format : tl_chart_format_number)(out, tick);
+}
+
+static double label_width(const tl_scale *scale, double tick) {
     tl_buffer text = {0};
-    tl_chart_format_number(&text, tick);
+    format_tick(scale, &text, tick);
     double width = (double)text.length * DIGIT_WIDTH;
     tl_buffer_free(&text);
     return width;
@@ -76,7 +80,8 @@ static bool add_tick(tl_scale *scale, double tick, double spacing) {
         return true;
     if (scale->tick_count) {
         double last = scale->ticks[scale->tick_count - 1];
-        double labels = scale->is_upright ? TL_CHART_FONT_SIZE : (label_width(last) + label_width(tick)) / 2;
+        double labels = scale->is_upright ? TL_CHART_FONT_SIZE
+                                          : (label_width(scale, last) + label_width(scale, tick)) / 2;
         double distance = fabs(tl_scale_place(scale, tick) - tl_scale_place(scale, last));
         if (scale->tick_count == TL_MOST_TICKS || distance < fmax(spacing, labels + TL_CHART_GAP / 2))
             return false;
@@ -147,7 +152,7 @@ void tl_scale_fit(tl_scale *scale, double from, double to) {
 double tl_scale_widest_label(const tl_scale *scale) {
     double widest = 0;
     for (size_t i = 0; i < scale->tick_count; i++)
-        widest = fmax(widest, label_width(scale->ticks[i]));
+        widest = fmax(widest, label_width(scale, scale->ticks[i]));
     return widest;
 }
 
@@ -156,7 +161,7 @@ void tl_scale_draw_labels(tl_chart *chart, const tl_scale *scale, double across)
     for (size_t i = 0; i < scale->tick_count; i++) {
         double along = tl_scale_place(scale, scale->ticks[i]);
         text.length = 0;
-        tl_chart_format_number(&text, scale->ticks[i]);
+        format_tick(scale, &text, scale->ticks[i]);
         tl_label_draw(chart,
                       scale->is_upright
                           ? (tl_label){"tl-y-tick", across, along, TL_ANCHOR_END, TL_FONT_FAINT}
@@ -177,4 +182,12 @@ void tl_scale_draw_grid(tl_chart *chart, const tl_scale *scale, double across_fr
             tl_canvas_rule(chart, TL_RULE_GRID, (tl_chart_point){along, across_from},
                            (tl_chart_point){along, across_to});
     }
+}
+
+void tl_scale_draw_above(tl_chart *chart, const tl_scale *scale, double top) {
+    tl_label_draw(chart,
+                  (tl_label){"tl-x-title", (scale->from + scale->to) / 2, top - TL_CHART_ROW * 1.5,
+                             TL_ANCHOR_MIDDLE, .room = scale->to - scale->from},
+                  tl_slice_of(scale->axis->title));
+    tl_scale_draw_labels(chart, scale, top - TL_CHART_ROW / 2);
 }

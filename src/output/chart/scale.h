@@ -28,3 +28,8 @@ double tl_scale_widest_label(const tl_scale *scale);
 /* `across` is the other coordinate: where the labels stand, or where the grid lines begin and end. */
 void tl_scale_draw_labels(tl_chart *chart, const tl_scale *scale, double across);
 void tl_scale_draw_grid(tl_chart *chart, const tl_scale *scale, double across_from, double across_to);
+
+#define TL_ABOVE_SCALE (2 * TL_CHART_ROW)
+
+/* The title and the labels, in that much room above `top`, where a reader of a long chart begins. */
+void tl_scale_draw_above(tl_chart *chart, const tl_scale *scale, double top);

@@ -1,0 +1,29 @@
+/* Numbers and names as people read them: rounded, with units, and brief. */
+#pragma once
+
+#include "model/table.h"
+
+/* `scaled` over ten to the power of `decimals`, which is at most 9; with commas. */
+void tl_add_fixed(tl_buffer *out, uint64_t scaled, size_t decimals);
+/* Three digits and a unit that suits them. Labels and moments keep every digit. */
+void tl_add_quantity(tl_buffer *out, tl_value number, tl_role role);
+
+/* A part of a sentence, made to be an argument of printf: tl_time_words(ns).text */
+typedef struct {
+    char text[400];
+} tl_words;
+
+tl_words tl_words_for(double number, tl_role role);
+tl_words tl_name_words(tl_value name);
+
+static inline tl_words tl_time_words(double ns) {
+    return tl_words_for(ns, TL_ROLE_NS);
+}
+
+static inline tl_words tl_count_words(double count) {
+    return tl_words_for(count, TL_ROLE_AMOUNT);
+}
+
+static inline tl_words tl_share_words(double part, double whole) {
+    return tl_words_for(100 * part / whole, TL_ROLE_PERCENT);
+}
