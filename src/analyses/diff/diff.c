@@ -1,0 +1,205 @@
+#include "analyses/diff/diff.h"
+
+#include <stdlib.h>
+
+enum {
+    NAME,
+    BASE_COUNT,
+    NEW_COUNT,
+    BASE_TOTAL,
+    NEW_TOTAL,
+    BASE_VALUE,
+    NEW_VALUE,
+    CHANGE,
+    CHANGE_COUNT,
+    PERCENT,
+    VERDICT,
+    WITHIN_NOISE,
+    CHANCE,
+    GATE,
+    COLUMNS
+};
+
+static const tl_column columns[COLUMNS] = {
+    {"name"},
+    {"base_count", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"new_count", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},
+    {"base_total_ns", TL_ROLE_NS, TL_SHOW_NEVER},
+    {"new_total_ns", TL_ROLE_NS, TL_SHOW_NEVER},
+    {"base_ns", TL_ROLE_NS},
+    {"new_ns", TL_ROLE_NS},
+    {"change_ns", TL_ROLE_NS, TL_SHOW_SIGN},
+    {"count_change", TL_ROLE_AMOUNT, TL_SHOW_SIGN | TL_SHOW_NEVER},
+    {"change_percent", TL_ROLE_PERCENT, TL_SHOW_SIGN, NULL, "percent"},
+    {"verdict"},
+    {"within_noise", TL_ROLE_LABEL, TL_SHOW_NEVER, "bool"},
+    {"p_value", TL_ROLE_AMOUNT, TL_SHOW_NEVER},
+    {"gate"},
+};
+
+static const tl_schema schema = TL_SCHEMA("diff", "Changes", columns);
+
+/* A question mark says that the noise is not known. */
+static const char *verdict_word(const diff_plan *plan, const diff_pair *pair) {
+    static const char *const words[] = {"unknown", "same", "noise", NULL, NULL, "new", "gone"};
+    static const char *const changes[2][2][2] = {{{"slower", "slower?"}, {"faster", "faster?"}},
+                                                 {{"more", "more?"}, {"fewer", "fewer?"}}};
+    const char *word = words[pair->verdict];
+    return word ? word
+                : changes[plan->metric == DIFF_COUNT][pair->verdict == DIFF_FELL][!!isnan(pair->chance)];
+}
+
+static tl_value plain(double number) {
+    return tl_value_plainest(tl_real(number));
+}
+
+static tl_value name_cell(const diff_pair *pair, tl_table *table) {
+    const diff_entry *entry = diff_either(pair);
+    tl_buffer name = {0};
+    tl_buffer_add(&name, entry->name);
+    if (pair->has_variants && entry->variant.length) {
+        tl_buffer_add_string(&name, " (");
+        tl_buffer_add(&name, entry->variant);
+        tl_buffer_add_char(&name, ')');
+    }
+    tl_value cell = tl_table_keep(table, TL_TEXT, &name);
+    tl_buffer_free(&name);
+    return cell;
+}
+
+static void fill(const diff_plan *plan, const diff_pair *pair, tl_value *cells) {
+    bool is_time = plan->metric != DIFF_COUNT;
+    double change = pair->values[DIFF_NEW] - pair->values[DIFF_BASE];
+    for (size_t side = 0; side < DIFF_SIDES; side++) {
+        const diff_entry *entry = pair->entries[side];
+        cells[BASE_COUNT + side] = entry ? entry->count : tl_int(0);
+        cells[BASE_TOTAL + side] = entry ? entry->total : tl_int(0);
+        cells[BASE_VALUE + side] = is_time ? plain(pair->values[side]) : tl_null();
+    }
+    cells[CHANGE] = is_time ? plain(change) : tl_null();
+    cells[CHANGE_COUNT] = plain(diff_number(cells[NEW_COUNT]) - diff_number(cells[BASE_COUNT]));
+    cells[PERCENT] = tl_real(change == 0 ? 0 : 100 * change / pair->values[DIFF_BASE]);
+    cells[VERDICT] = tl_text(tl_slice_of(verdict_word(plan, pair)));
+    if (!isnan(pair->chance) && plan->confidence > 0)
+        cells[WITHIN_NOISE] = (tl_value){TL_BOOL, .i = pair->verdict <= DIFF_NOISE};
+    cells[CHANCE] = tl_real(pair->chance);
+    if (plan->gate)
+        cells[GATE] = tl_text(tl_slice_of(diff_fails(pair) ? "FAIL" : pair->is_small ? "small" : "ok"));
+}
+
+static bool add_table(const diff_plan *plan, const diff_side *sides, const diff_pairs *pairs,
+                      const tl_run *run, tl_table *table) {
+    tl_buffer title = {0};
+    tl_buffer_printf(&title, "Change of %s by %s, from %s to %s", plan->metric_name, plan->by,
+                     sides[DIFF_BASE].path, sides[DIFF_NEW].path);
+    table->title = tl_table_keep(table, TL_TEXT, &title).text;
+    tl_buffer_free(&title);
+    tl_column *shown = table->columns.items;
+    shown[GATE].show = plan->gate ? 0 : TL_SHOW_NEVER;
+    if (plan->metric == DIFF_COUNT) {
+        shown[BASE_VALUE].show = shown[NEW_VALUE].show = shown[CHANGE].show = TL_SHOW_NEVER;
+        shown[BASE_COUNT].show = shown[NEW_COUNT].show = 0;
+        shown[CHANGE_COUNT].show = TL_SHOW_SIGN;
+    }
+    size_t rows = run->limit && !run->sort ? TL_MIN(run->limit, pairs->count) : pairs->count;
+    table->omitted_rows = pairs->count - rows;
+    for (size_t row = 0; row < rows; row++) {
+        tl_value *cells = tl_table_add_row(table);
+        if (!cells)
+            return false;
+        cells[NAME] = name_cell(&pairs->items[row], table);
+        fill(plan, &pairs->items[row], cells);
+    }
+    return !table->text.failed;
+}
+
+/* Events without durations can differ only in their number. */
+static bool settle_metric(diff_plan *plan, const diff_side *sides, tl_run *run, tl_error *error) {
+    bool has_entries = sides[DIFF_BASE].entries.count && sides[DIFF_NEW].entries.count;
+    if (!has_entries || sides[DIFF_BASE].has_durations || sides[DIFF_NEW].has_durations ||
+        plan->metric == DIFF_COUNT)
+        return true;
+    if (tl_setting_text(run->settings, "metric") || plan->threshold.ns > 0 || plan->floor.ns > 0)
+        return tl_fail(error, TL_ERROR_INPUT,
+                       "no event has a duration; --metric count compares their numbers");
+    plan->metric = DIFF_COUNT;
+    plan->metric_name = "count";
+    return true;
+}
+
+static bool compare(diff_plan *plan, diff_side *sides, tl_run *run, tl_answer *answer, tl_error *error) {
+    if (!diff_read_sides(plan, sides, error) || !settle_metric(plan, sides, run, error))
+        return false;
+    for (size_t side = 0; side < DIFF_SIDES; side++) {
+        tl_inquiry_finish(sides[side].inquiry);
+        tl_notices_add(&run->notices, TL_NOTICE_AMBIGUOUS, NULL, TL_NO_OFFSET, sides[side].mixes_sizes,
+                       "a side has runs on different numbers of cores; they are taken as repeats");
+    }
+    diff_pairs pairs = {0};
+    tl_table *table = tl_answer_add(answer, tl_run_table(run, &schema, 0), error);
+    bool ok = table && diff_judge(plan, sides, &pairs) && add_table(plan, sides, &pairs, run, table);
+    if (ok)
+        diff_conclude(plan, &pairs, run, &answer->verdict);
+    free(pairs.items);
+    return ok || tl_out_of_memory(error);
+}
+
+bool diff_answer(tl_run *run, const char *base, const char *next, tl_answer *answer, tl_error *error) {
+    diff_plan plan;
+    tl_ordering ordering;
+    diff_side sides[DIFF_SIDES] = {{base}, {next}};
+    bool ok = diff_read_plan(run->settings, &plan, error) &&
+              tl_run_ordering(run, columns, COLUMNS, "name", &ordering, error);
+    for (diff_side *side = sides; ok && side < sides + DIFF_SIDES; side++) {
+        side->inquiry = tl_inquiry_start(&tl_diff.command, run, side->path, answer, error);
+        ok = side->inquiry;
+    }
+    ok = ok && compare(&plan, sides, run, answer, error);
+    if (ok && run->sort)
+        tl_table_arrange(answer->tables.items[answer->tables.count - 1], &ordering, 1, run->limit);
+    for (diff_side *side = sides; side < sides + DIFF_SIDES; side++) {
+        free(side->entries.items);
+        tl_arena_free(&side->text);
+    }
+    return ok;
+}
+
+static bool answer_diff(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
+    char *const *paths = run->settings->paths.items;
+    if (run->settings->paths.count != DIFF_SIDES)
+        return tl_fail(error, TL_ERROR_USAGE,
+                       "diff takes two paths, BASE and NEW; put a side's files in a folder");
+    if (!strcmp(paths[DIFF_BASE], "-") && !strcmp(paths[DIFF_NEW], "-"))
+        return tl_fail(error, TL_ERROR_USAGE, "only one side can be standard input");
+    return tl_refuse_windows("diff", run, error) &&
+           diff_answer(run, paths[DIFF_BASE], paths[DIFF_NEW], answer, error);
+}
+
+const tl_analysis tl_diff = {
+    {.name = "diff",
+     .summary = "what changed from BASE to NEW, and whether it is more than noise",
+     .description =
+         "Takes two paths: traces, profiles, timer logs or request traces. The changes that matter most come\n"
+         "first. A verdict of noise means that the spread of the calls explains the change, and a question mark\n"
+         "that there is no spread to go by. With --fail-above, a regression gives exit status 3.",
+     .examples = "tracelode diff before/ after/\n"
+                 "tracelode diff before/ after/ --by path --metric self\n"
+                 "tracelode diff before/ after/ --metric p99 --fail-above 5% --strict\n",
+     .options =
+         (const tl_option[]){
+             {"by", "WHAT",
+              "name, path, stage, syscall or any fields of top (default: what suits the inputs)"},
+             {"metric", "NAME", "total (the default), mean, self, count, or a percentile such as p99"},
+             {"fail-above", "P%|D", "exit with 3 if a row rose by more than this, beyond the noise"},
+             {"ignore-below", "P%|D",
+              "rows with a smaller total cannot fail (default: 1% of the base's largest)"},
+             {"confidence", "P%",
+              "of the test for noise, for all rows together (default: 95%); 0 for no test"},
+             {0}},
+     .screen_rows = 20},
+    answer_diff,
+    tl_only_schema,
+    .details = &schema,
+    .reads_periods = true,
+};

@@ -1,0 +1,45 @@
+/* For an analysis that builds on others: it asks them, with options of its own, and reads their tables. */
+#pragma once
+
+#include "analyses/analysis.h"
+#include "model/cells.h"
+
+enum { TL_MOST_INNER_OPTIONS = 8 };
+
+typedef struct {
+    const tl_analysis *analysis;
+    struct {
+        const char *name, *value; /* "" for a switch; one without a value is not set */
+    } options[TL_MOST_INNER_OPTIONS];
+    size_t limit; /* 0 for none */
+    const char *sort;
+    bool for_people;
+    bool is_aside; /* it follows a question that has already told which files are skipped or empty */
+} tl_question;
+
+/* It and all its replies last as long as the outer answer. */
+typedef struct tl_inquiry tl_inquiry;
+
+/* Questions get the run's common options, and none of the command's own. With a `path` they are about that
+ * alone, and else about the run's paths. NULL on failure. */
+tl_inquiry *tl_inquiry_start(const tl_command *command, tl_run *run, const char *path, tl_answer *answer,
+                             tl_error *error);
+/* The run that questions are put to. Its sources tell what the last one found. */
+tl_run *tl_inquiry_run(const tl_inquiry *inquiry);
+/* NULL on failure. */
+tl_answer *tl_ask(tl_inquiry *inquiry, const tl_question *question, tl_error *error);
+/* Those of all the questions so far, each once. */
+const tl_notices *tl_inquiry_notices(const tl_inquiry *inquiry);
+/* After the last question: gives those notices to the outer run. */
+void tl_inquiry_finish(tl_inquiry *inquiry);
+/* Whether the last question met a trace of that tracer, or with NULL of any. A timer log is none. */
+bool tl_inquiry_met(const tl_inquiry *inquiry, const char *tracer);
+
+/* The first of that name. NULL if there is none, or no reply. */
+tl_table *tl_reply_table(const tl_answer *reply, const char *name);
+/* Moves a reply's table to the end of the outer answer. NULL is passed over. */
+bool tl_inquiry_show(tl_inquiry *inquiry, const tl_table *table, tl_error *error);
+
+/* For a command that is about the whole of its input. It sets `reads_periods`, so that none are made first.
+ */
+bool tl_refuse_windows(const char *command, const tl_run *run, tl_error *error);
