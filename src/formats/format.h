@@ -68,7 +68,7 @@ typedef struct {
     const tl_stream_format *streams;
 } tl_format;
 
-enum { TL_FORMAT_COUNT = 2 };
+enum { TL_FORMAT_COUNT = 5 };
 
 extern const tl_format *const tl_formats[TL_FORMAT_COUNT];
 

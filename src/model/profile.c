@@ -28,3 +28,15 @@ tl_region_id tl_profile_child(tl_profile *profile, tl_region_id parent, tl_strin
         return TL_NO_REGION;
     return put(profile, parent, name, tl_profile_region(profile, parent)->window);
 }
+
+static tl_i128 whole_of(tl_value number) {
+    return number.type == TL_INT ? (tl_i128)number.i : (tl_i128)number.u;
+}
+
+tl_value tl_metric_add(tl_value a, tl_value b) {
+    if (!tl_value_is_number(a) || !tl_value_is_number(b))
+        return tl_value_is_number(a) ? a : b;
+    if (a.type == TL_REAL || b.type == TL_REAL)
+        return tl_real((double)(tl_value_real(a) + tl_value_real(b)));
+    return tl_wide(whole_of(a) + whole_of(b));
+}

@@ -2,12 +2,22 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/pool.h"
+#include "model/value.h"
 
 /* An index into the profile. A parent's is below its children's. */
 typedef uint32_t tl_region_id;
 
 #define TL_NO_REGION UINT32_MAX
+
+/* Arguments of a profile's events. A metric M that is a number comes as M_sum, and a time's name ends in _ns.
+ */
+#define TL_OWN_METRICS "own_metrics" /* a list of those that do not include the regions below */
+/* Metrics: how long the device needs, at its best, for the region's arithmetic and for its bytes. */
+#define TL_LEAST_COMPUTE "least_compute_ns"
+#define TL_LEAST_MEMORY "least_memory_ns"
+
+/* Of two numbers; exact while both are whole. What is no number counts as absent. */
+tl_value tl_metric_add(tl_value a, tl_value b);
 
 typedef struct {
     tl_region_id parent; /* TL_NO_REGION for a root, which stands for a window and is no row */

@@ -168,3 +168,22 @@ tl_json_token tl_json_member(tl_slice object, const char *name) {
             found = items.value;
     return found;
 }
+
+tl_json_status tl_json_read_members(tl_json_cursor *cursor, const char *const *names, size_t count,
+                                    tl_json_token *found) {
+    for (size_t i = 0; i < count; i++)
+        found[i] = (tl_json_token){TL_JSON_ABSENT, false, TL_LITERAL("")};
+    cursor->at++;
+    for (bool first = true, more;; first = false) {
+        tl_json_token key;
+        tl_json_token value;
+        tl_json_status status = step(cursor, first, &key, &more);
+        if (status != TL_JSON_OK || !more || (status = read_value(cursor, &value)) != TL_JSON_OK)
+            return status;
+        for (size_t i = 0; i < count; i++)
+            if (names[i][0] == key.text.data[0] && tl_slice_is(key.text, names[i])) {
+                found[i] = value;
+                break;
+            }
+    }
+}

@@ -75,3 +75,6 @@ tl_json_items tl_json_items_of(tl_slice container);
 bool tl_json_next(tl_json_items *items);
 /* The last member of that name; ABSENT if there is none, or if the text is no object. */
 tl_json_token tl_json_member(tl_slice object, const char *name);
+/* Reads the object at the cursor, and finds the last member of each name; ABSENT for those that it lacks. */
+tl_json_status tl_json_read_members(tl_json_cursor *cursor, const char *const *names, size_t count,
+                                    tl_json_token *found);

@@ -1,0 +1,319 @@
+/* OTLP in JSON: documents, one after another, in which resources hold scopes, which hold spans.
+ * Chunks are cut between documents. One that is too long is cut between spans, and the rest gets a copy of
+ * the text that leads to them. */
+#include "formats/otlp/reader.h"
+
+#include "formats/otlp/spans.h"
+
+enum { HEAD_SIZE = 4 << 10, CHUNKS_IN_A_DOCUMENT = 16 };
+
+static const tl_fault faults[OTLP_FAULT_COUNT] = {
+    [OTLP_BROKEN] = {TL_NOTICE_DAMAGED, "skipped text that is not JSON, up to the next span", true},
+    [OTLP_CUT] = {TL_NOTICE_TRUNCATED, "the last document is cut short; its whole spans are kept", true},
+    [OTLP_BAD_TIME] = {TL_NOTICE_DAMAGED, "skipped a span or an event whose time is no number within 63 bits",
+                       true},
+    [OTLP_BAD_DURATION] = {TL_NOTICE_DAMAGED,
+                           "a span's end is no time after its start; its duration is unknown"},
+    [OTLP_BAD_STRING] = {TL_NOTICE_REPAIRED,
+                         "kept a string with control bytes, bare backslashes or invalid UTF-8"},
+    [OTLP_NO_TIME] = {TL_NOTICE_UNFINISHED, "a span lacks its start or its end; its duration is unknown"},
+    [OTLP_DROPPED_EVENTS] = {TL_NOTICE_LOST, "the tracer dropped an event of a span"},
+    [OTLP_OTHER_SIGNAL] = {TL_NOTICE_SKIPPED, "metrics and logs are not read; only spans are"},
+};
+
+/* Objects and lists take turns. */
+typedef enum { IN_DOCUMENT, AMONG_RESOURCES, IN_RESOURCE, AMONG_SCOPES, IN_SCOPE, AMONG_SPANS } level;
+
+typedef struct {
+    tl_cutter cutter;
+    bool is_in_document; /* the last cut was */
+} reader;
+
+typedef struct {
+    otlp_decoder *d; /* NULL to look only for a cut */
+    tl_json_cursor cursor;
+    level level;
+    bool is_first; /* in its container */
+    otlp_spelling spelling;
+    tl_json_token resource, scope;
+    const char *item; /* the start of the last thing that was read */
+    struct {
+        const char *at;
+        size_t spans;
+        tl_json_token resource, scope;
+    } cut;
+} walk;
+
+static bool is_one_of(tl_slice key, const char *const *names) {
+    while (*names && !tl_slice_is(key, *names))
+        names++;
+    return *names;
+}
+
+static const char *const resource_lists[] = {"resourceSpans", "resource_spans", "batches", NULL};
+static const char *const other_lists[] = {"resourceMetrics", "resourceLogs", "resource_metrics",
+                                          "resource_logs", NULL};
+static const char *const scope_lists[] = {"scopeSpans", "scope_spans", "instrumentationLibrarySpans",
+                                          "instrumentation_library_spans", NULL};
+static const char *const scope_keys[] = {"scope", "instrumentationLibrary", "instrumentation_library", NULL};
+
+static bool starts_document(const char *brace, const char *end) {
+    const char *value;
+    tl_slice key = tl_first_key(brace, end, &value);
+    return key.length > strlen("resource") && (is_one_of(key, resource_lists) || is_one_of(key, other_lists));
+}
+
+/* Documents are found by the first key's start, since braces are many. */
+static const char *next_document(const char *at, const char *end) {
+    for (const char *key = at; (key = memmem(key, (size_t)(end - key), "\"resource", 9)); key++) {
+        const char *brace = key;
+        while (brace > at && tl_json_is_space(brace[-1]))
+            brace--;
+        if (brace > at && brace[-1] == '{' && starts_document(brace - 1, end))
+            return brace - 1;
+    }
+    return end;
+}
+
+static void set_origin(walk *w, level owner, tl_json_token token) {
+    *(owner == IN_RESOURCE ? &w->resource : &w->scope) = token;
+    if (w->d)
+        (owner == IN_RESOURCE ? otlp_set_resource : otlp_set_scope)(w->d, token);
+}
+
+static bool names_origin(level owner, tl_slice key) {
+    return owner == IN_RESOURCE ? tl_slice_is(key, "resource")
+                                : owner == IN_SCOPE && is_one_of(key, scope_keys);
+}
+
+/* A resource or a scope may be written after its spans. */
+static void look_ahead(walk *w) {
+    tl_json_cursor cursor = w->cursor;
+    tl_json_token key = {TL_JSON_ABSENT};
+    tl_json_token value;
+    for (bool more = true; more && tl_json_read_value(&cursor, &value) == TL_JSON_OK;) {
+        if (names_origin(w->level, key.text))
+            set_origin(w, w->level, value);
+        if (tl_json_step(&cursor, false, &key, &more) != TL_JSON_OK)
+            return;
+    }
+}
+
+static void enter(walk *w) {
+    w->cursor.at++;
+    w->level++;
+    w->is_first = true;
+    if (w->level == IN_RESOURCE || w->level == IN_SCOPE)
+        set_origin(w, w->level, (tl_json_token){TL_JSON_ABSENT});
+}
+
+static tl_json_status read_member(walk *w, tl_slice key) {
+    bool leads_in = w->level == IN_SCOPE
+                        ? tl_slice_is(key, "spans")
+                        : is_one_of(key, w->level == IN_DOCUMENT ? resource_lists : scope_lists);
+    if (leads_in && *w->cursor.at == '[') {
+        if (w->level == IN_RESOURCE)
+            w->spelling = memchr(key.data, '_', key.length) ? OTLP_SNAKE : OTLP_CAMEL;
+        if (w->level != IN_DOCUMENT && !(w->level == IN_RESOURCE ? w->resource : w->scope).type)
+            look_ahead(w);
+        enter(w);
+        return TL_JSON_OK;
+    }
+    if (w->d && w->level == IN_DOCUMENT && is_one_of(key, other_lists))
+        tl_chunk_fault(&w->d->chunk, OTLP_OTHER_SIGNAL, key.data);
+    tl_json_token value;
+    tl_json_status status = tl_json_read_value(&w->cursor, &value);
+    if (status == TL_JSON_OK && names_origin(w->level, key))
+        set_origin(w, w->level, value);
+    return status;
+}
+
+static tl_json_status read_span(walk *w) {
+    if (w->d) {
+        w->d->origin.spelling = w->spelling;
+        return otlp_read_span(w->d, &w->cursor);
+    }
+    w->cut.at = w->cursor.at;
+    w->cut.spans++;
+    w->cut.resource = w->resource;
+    w->cut.scope = w->scope;
+    return tl_json_read_value(&w->cursor, &(tl_json_token){TL_JSON_ABSENT});
+}
+
+/* One member or item. `*is_done` is set at the document's end. */
+static tl_json_status advance(walk *w, bool *is_done) {
+    tl_json_token key;
+    bool more;
+    bool in_object = w->level % 2 == 0;
+    w->item = w->cursor.at;
+    tl_json_status status = tl_json_step(&w->cursor, w->is_first, in_object ? &key : NULL, &more);
+    w->is_first = false;
+    if (status != TL_JSON_OK)
+        return status;
+    w->item = w->cursor.at;
+    if (!more) {
+        *is_done = w->level == IN_DOCUMENT;
+        w->level -= !*is_done;
+        return status;
+    }
+    if (in_object)
+        return read_member(w, key.text);
+    if (*w->cursor.at != '{')
+        return TL_JSON_BROKEN;
+    if (w->level == AMONG_SPANS)
+        return read_span(w);
+    enter(w);
+    return status;
+}
+
+/* Goes on at the next resource, scope or span after `from`. False if there is none. */
+static bool resume(walk *w, const char *from) {
+    const char *end = w->cursor.end;
+    for (const char *at = from; at < end && (at = memchr(at, '{', (size_t)(end - at))); at++) {
+        const char *value;
+        tl_slice key = tl_first_key(at, end, &value);
+        level found = names_origin(IN_RESOURCE, key) ? AMONG_RESOURCES
+                      : names_origin(IN_SCOPE, key)  ? AMONG_SCOPES
+                      : otlp_starts_span(at, end)    ? AMONG_SPANS
+                                                     : IN_DOCUMENT;
+        if (found) {
+            w->level = found;
+            w->cursor.at = at;
+            return w->is_first = true;
+        }
+    }
+    w->cursor.at = end;
+    return false;
+}
+
+/* After a fault: whether the walk goes on. */
+static bool recover(walk *w, tl_json_status status) {
+    bool is_broken_span = w->level == AMONG_SPANS && w->item < w->cursor.end && *w->item == '{';
+    const char *fault = w->item;
+    bool goes_on = resume(w, w->item + is_broken_span);
+    tl_chunk *chunk = w->d ? &w->d->chunk : NULL;
+    if (!chunk)
+        return goes_on;
+    bool is_at_end = !goes_on && chunk->is_last && w->cursor.end == chunk->text.data + chunk->text.length;
+    const char *newline = memchr(fault, '\n', (size_t)(w->cursor.end - fault));
+    bool is_cut =
+        status == TL_JSON_INCOMPLETE || (newline && newline + 1 == w->cursor.end && newline[-1] != '}');
+    tl_chunk_fault(chunk, is_at_end && is_cut ? OTLP_CUT : OTLP_BROKEN, fault);
+    return goes_on;
+}
+
+/* Reads what lies at the cursor, which ends at the next document. */
+static bool read_document(walk *w, const tl_cutter *cutter, const tl_sink *sink, tl_error *error) {
+    bool is_done = false;
+    w->level = IN_DOCUMENT;
+    w->is_first = true;
+    w->item = w->cursor.at;
+    for (tl_json_status status = *w->cursor.at++ == '{' ? TL_JSON_OK : TL_JSON_BROKEN; !is_done;) {
+        if (status == TL_JSON_TOO_DEEP)
+            return w->d && tl_refuse_depth(cutter, tl_chunk_offset(&w->d->chunk, w->item), error);
+        if (status != TL_JSON_OK && !recover(w, status))
+            break;
+        status = advance(w, &is_done);
+        if (w->d && !tl_rows_give(&w->d->chunk.rows, cutter->stream->source, sink, false, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_text(walk *w, tl_slice text, const tl_cutter *cutter, const tl_sink *sink, tl_error *error) {
+    const char *end = tl_slice_end(text);
+    w->cursor = (tl_json_cursor){text.data, text.data};
+    while ((w->cursor.at = tl_pass_brackets(w->cursor.at, end)) < end) {
+        if (w->cursor.end <= w->cursor.at)
+            w->cursor.end = next_document(w->cursor.at + 1, end);
+        if (!read_document(w, cutter, sink, error))
+            return false;
+    }
+    return true;
+}
+
+static void add_origin(tl_buffer *out, const char *key, tl_json_token token) {
+    tl_buffer_printf(out, "[{\"%s\":", key);
+    tl_buffer_add(out, token.type == TL_JSON_OBJECT ? token.text : TL_LITERAL("{}"));
+}
+
+static size_t last_cut(tl_cutter *cutter, tl_slice text) {
+    reader *r = (reader *)cutter;
+    const char *end = tl_slice_end(text);
+    const char *at = end;
+    while ((at = memrchr(text.data, '{', (size_t)(at - text.data))) && !starts_document(at, end))
+        continue;
+    bool is_long = r->is_in_document || text.length / CHUNKS_IN_A_DOCUMENT >= cutter->plan->chunk_size;
+    if (at > text.data || !is_long) {
+        r->is_in_document = false;
+        return at ? (size_t)(at - text.data) : 0;
+    }
+    walk w = {0};
+    read_text(&w, text, cutter, NULL, NULL);
+    if (w.cut.spans < 2)
+        return 0;
+    r->is_in_document = true;
+    tl_buffer_add_string(&cutter->rest, "{\"resourceSpans\":");
+    add_origin(&cutter->rest, "resource", w.cut.resource);
+    tl_buffer_add_string(&cutter->rest, w.spelling == OTLP_SNAKE ? ",\"scope_spans\":" : ",\"scopeSpans\":");
+    add_origin(&cutter->rest, "scope", w.cut.scope);
+    tl_buffer_add_string(&cutter->rest, ",\"spans\":[");
+    return (size_t)(w.cut.at - text.data);
+}
+
+static bool take(void *self, void *decoder, bool *last, tl_error *error) {
+    tl_chunk *chunk = decoder;
+    if (!tl_chunk_take(self, chunk, last_cut, error))
+        return false;
+    *last = chunk->is_last;
+    if (!chunk->is_last && ((reader *)self)->is_in_document)
+        tl_buffer_add_string(&chunk->text, "]}]}]}");
+    return !chunk->text.failed || tl_out_of_memory(error);
+}
+
+static bool deliver(void *self, void *decoder, const tl_sink *sink, tl_error *error) {
+    walk w = {decoder};
+    set_origin(&w, IN_RESOURCE, w.resource);
+    set_origin(&w, IN_SCOPE, w.scope);
+    return read_text(&w, tl_buffer_slice(&w.d->chunk.text), self, sink, error) &&
+           tl_chunk_finish(self, &w.d->chunk, sink, error);
+}
+
+static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *error) {
+    tl_slice head = tl_stream_peek(stream, HEAD_SIZE);
+    head.length = TL_MIN(head.length, HEAD_SIZE);
+    const char *end = tl_slice_end(head);
+    const char *at = tl_pass_brackets(head.data, end);
+    const char *value;
+    /* Tempo's word for the list of resources is too common to go by alone. */
+    if (at == end || *at != '{' ||
+        !(starts_document(at, end) ||
+          (tl_slice_is(tl_first_key(at, end, &value), "batches") && tl_slice_has(head, "\"resource\""))))
+        return NULL;
+    stream->source->reading.has_global_ids = true;
+    return tl_cutter_new(sizeof(reader), plan, stream, "otlp", error);
+}
+
+static void close_reader(void *self) {
+    tl_cutter *cutter = self;
+    cutter->stream->source->reading.discarded_events = cutter->faults.counts[OTLP_DROPPED_EVENTS];
+    tl_cutter_close(cutter, faults, OTLP_FAULT_COUNT);
+}
+
+static void *new_decoder(const tl_read_plan *plan) {
+    return tl_chunk_new(sizeof(otlp_decoder), plan);
+}
+
+static void free_decoder(void *decoder) {
+    tl_buffer_free(&((otlp_decoder *)decoder)->origin.resource_object);
+    tl_chunk_free(decoder);
+}
+
+const tl_format tl_otlp_format = {
+    .open = open_reader,
+    .close = close_reader,
+    .new_decoder = new_decoder,
+    .free_decoder = free_decoder,
+    .take = take,
+    .deliver = deliver,
+};

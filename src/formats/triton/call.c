@@ -1,0 +1,58 @@
+#include "formats/triton/call.h"
+
+#include <stdlib.h>
+
+void triton_call_release(triton_call *call) {
+    for (size_t i = 0; i < call->extras.count; i++)
+        free(call->extras.items[i].tensor);
+    free(call->extras.items);
+    free(call->request_id);
+    call->extras.items = NULL;
+    call->extras.count = call->extras.capacity = 0;
+    call->request_id = NULL;
+}
+
+bool triton_call_repeats(const triton_call *call, bool has_model, uint32_t stamps) {
+    const uint32_t once =
+        1U << TRITON_HTTP_RECV_START | 1U << TRITON_GRPC_WAITREAD_START | 1U << TRITON_REQUEST_START;
+    return (has_model && call->has_model) || (stamps & call->stamps.known & once);
+}
+
+static bool keep_earlier(triton_call *call, triton_stamp stamp, int64_t ns, uint64_t position,
+                         tl_pool *pool) {
+    return !triton_stamps_have(&call->stamps, stamp) ||
+           tl_array_push(&call->extras, (triton_extra){tl_pool_intern(pool, triton_stamp_names[stamp]),
+                                                       TL_MIN(ns, call->stamps.at[stamp]), position});
+}
+
+bool triton_call_stamp(triton_call *call, triton_stamp stamp, int64_t ns, uint64_t position, tl_pool *pool) {
+    bool ok = keep_earlier(call, stamp, ns, position, pool);
+    triton_stamps_add(&call->stamps, stamp, ns);
+    return ok;
+}
+
+bool triton_call_merge(triton_call *into, triton_call *from, tl_pool *pool) {
+    bool ok = tl_array_reserve(&into->extras, into->extras.count + from->extras.count);
+    for (size_t i = 0; ok && i < from->extras.count; i++) {
+        into->extras.items[into->extras.count++] = from->extras.items[i];
+        from->extras.items[i].tensor = NULL;
+    }
+    for (triton_stamp stamp = 0; ok && stamp < TRITON_STAMP_COUNT; stamp++)
+        ok = !triton_stamps_have(&from->stamps, stamp) ||
+             keep_earlier(into, stamp, from->stamps.at[stamp], from->position, pool);
+    triton_stamps_merge(&into->stamps, &from->stamps);
+    if (from->has_model) {
+        into->has_model = true;
+        into->model = from->model;
+        into->version = from->version;
+    }
+    into->parent_id = from->parent_id ? from->parent_id : into->parent_id;
+    if (from->request_id) {
+        free(into->request_id);
+        into->request_id = from->request_id;
+        into->request_id_length = from->request_id_length;
+        from->request_id = NULL;
+    }
+    triton_call_release(from);
+    return ok;
+}

@@ -1,0 +1,129 @@
+/* The server writes a request's calls together, though in no set order. So a call waits while a fixed number
+ * of others pass, and is remembered for as many again: memory is bounded, and chunks do not show. */
+#include "base/number.h"
+#include "formats/triton/call.h"
+
+#include <stdlib.h>
+
+enum { WAITING = 1 << 13, RING = 2 * WAITING, MOST_EXTRAS = 1 << 16 };
+
+static triton_call *call_at(const triton_joiner *joiner, uint64_t index) {
+    return &joiner->ring.items[index % RING];
+}
+
+static triton_call *find(const triton_joiner *joiner, uint64_t id) {
+    const uint64_t *index = tl_map_find(&joiner->by_id, &id);
+    return index ? call_at(joiner, *index) : NULL;
+}
+
+static triton_call *parent_of(const triton_joiner *joiner, const triton_call *call) {
+    return call->parent_id ? find(joiner, call->parent_id) : NULL;
+}
+
+/* The walk marks its way, which ends it in a circle of parents too. */
+static void settle_track(const triton_joiner *joiner, triton_call *call) {
+    const uint64_t mark = 1;
+    triton_call *top = call;
+    for (triton_call *parent; !top->track && (top->track = mark, parent = parent_of(joiner, top));)
+        top = parent;
+    uint64_t track = top->track == mark ? tl_own_track(top->position) : top->track;
+    for (; call && call->track == mark; call = parent_of(joiner, call))
+        call->track = track;
+}
+
+/* A model that calls others does so while it computes; an ensemble's steps lie straight in its handler. */
+static triton_stage stage_around(const triton_call *parent, const triton_call *call) {
+    triton_stages stages = triton_stages_of(&parent->stamps);
+    int64_t begin = call->stamps.at[TRITON_REQUEST_START];
+    for (triton_stage stage = TRITON_STAGE_OUTPUT; stage >= TRITON_STAGE_COMPUTE; stage--)
+        if (triton_stages_have(&stages, stage) && begin >= stages.of[stage].begin &&
+            begin < stages.of[stage].end)
+            return stage;
+    return triton_stages_have(&stages, TRITON_STAGE_HANDLER) ? TRITON_STAGE_HANDLER : TRITON_STAGE_REQUEST;
+}
+
+static bool give_oldest(triton_joiner *joiner, triton_decoder *d) {
+    triton_call *call = call_at(joiner, joiner->given);
+    const triton_call *parent = parent_of(joiner, call);
+    settle_track(joiner, call);
+    call->within = parent ? stage_around(parent, call) : TRITON_STAGE_REQUEST;
+    call->is_standalone = !joiner->has_children;
+    if (call->stamps.known) {
+        joiner->previous_ns = call->stamps.at[31 - __builtin_clz(call->stamps.known)];
+        joiner->has_times = true;
+        joiner->has_dates |= joiner->previous_ns >= TL_YEAR_2000_NS;
+    }
+    call->previous_ns = joiner->previous_ns;
+    tl_faults_add(&d->chunk.faults, TRITON_ORPHAN, call->position, call->parent_id && !parent);
+    if (!tl_array_push(&d->ready, *call))
+        return false;
+    joiner->extra_count -= call->extras.count;
+    joiner->given++;
+    return true;
+}
+
+static bool give_all(triton_joiner *joiner, triton_decoder *d) {
+    while (joiner->given < joiner->end)
+        if (!give_oldest(joiner, d))
+            return false;
+    tl_map_free(&joiner->by_id);
+    joiner->first = joiner->end;
+    return true;
+}
+
+static bool push(triton_joiner *joiner, triton_decoder *d, const triton_call *call) {
+    while (joiner->end - joiner->given >= WAITING || joiner->extra_count > MOST_EXTRAS)
+        if (!give_oldest(joiner, d))
+            return false;
+    if (joiner->end - joiner->first == RING) {
+        const triton_call *oldest = call_at(joiner, joiner->first++);
+        if (find(joiner, oldest->id) == oldest)
+            tl_map_remove(&joiner->by_id, &oldest->id);
+    }
+    uint64_t *index = tl_array_reserve(&joiner->ring, TL_MIN(joiner->end + 1, RING))
+                          ? tl_map_put(&joiner->by_id, &call->id)
+                          : NULL;
+    if (!index)
+        return false;
+    *index = joiner->end++;
+    *call_at(joiner, *index) = *call;
+    joiner->extra_count += call->extras.count;
+    return true;
+}
+
+/* Takes over the call, also on failure. */
+static bool add(triton_joiner *joiner, triton_decoder *d, triton_call *call) {
+    const uint64_t *index = tl_map_find(&joiner->by_id, &call->id);
+    triton_call *known = index ? call_at(joiner, *index) : NULL;
+    bool restarts = call->starts_array || joiner->opens_array ||
+                    (known && triton_call_repeats(known, call->has_model, call->stamps.known));
+    joiner->opens_array = false;
+    if (known && !restarts && *index >= joiner->given) {
+        joiner->has_children |= call->parent_id != 0;
+        joiner->extra_count -= known->extras.count;
+        bool ok = triton_call_merge(known, call, d->pool);
+        joiner->extra_count += known->extras.count;
+        return ok;
+    }
+    bool ok = (!restarts || give_all(joiner, d)) && push(joiner, d, call);
+    joiner->has_children |= call->parent_id != 0;
+    if (!ok)
+        triton_call_release(call);
+    return ok;
+}
+
+bool triton_join(triton_joiner *joiner, triton_decoder *d) {
+    bool ok = true;
+    for (size_t i = 0; i < d->calls.count; i++)
+        ok &= add(joiner, d, &d->calls.items[i]);
+    d->calls.count = 0;
+    joiner->opens_array |= d->opens_array;
+    return ok && (!d->chunk.is_last || give_all(joiner, d));
+}
+
+void triton_joiner_free(triton_joiner *joiner) {
+    while (joiner->given < joiner->end)
+        triton_call_release(call_at(joiner, joiner->given++));
+    free(joiner->ring.items);
+    tl_map_free(&joiner->by_id);
+}

@@ -1,0 +1,149 @@
+/* Triton Inference Server's trace files. Chunks decode into calls, which are joined in order, and then
+ * become events. */
+#include "formats/triton/reader.h"
+
+#include "formats/triton/call.h"
+
+#include <stdlib.h>
+
+enum { HEAD_SIZE = 64 << 10 };
+
+static const tl_fault faults[TRITON_FAULT_COUNT] = {
+    [TRITON_BROKEN] = {TL_NOTICE_DAMAGED, "skipped a record that is not JSON", true},
+    [TRITON_CUT] = {TL_NOTICE_TRUNCATED, "skipped the last record, which is cut short", true},
+    [TRITON_NO_ID] = {TL_NOTICE_DAMAGED, "skipped a record with no usable \"id\"", true},
+    [TRITON_BAD_STAMP] = {TL_NOTICE_DAMAGED, "skipped a timestamp with no name, or no time within 63 bits",
+                          true},
+    [TRITON_OPEN] =
+        {TL_NOTICE_TRUNCATED,
+         "the array is not closed: the server still runs or was killed, and later requests are missing"},
+    [TRITON_UNESCAPED] = {TL_NOTICE_REPAIRED,
+                          "kept a request id, name or tensor that the server did not escape"},
+    [TRITON_UNFINISHED] = {TL_NOTICE_UNFINISHED,
+                           "a request lacks the start or the end of a stage, which is left out"},
+    [TRITON_REVERSED] = {TL_NOTICE_DAMAGED, "a stage ends before it starts, and is left out"},
+    [TRITON_ORPHAN] = {TL_NOTICE_UNFINISHED,
+                       "a child model's parent is not in the file, or is over 8,192 calls away"},
+};
+
+typedef struct {
+    tl_cutter cutter;
+    triton_joiner joiner;
+} reader;
+
+/* Chrome's records may start with an id too, and other JSON may name a model. */
+static bool is_server_trace(tl_slice head) {
+    const char *end = tl_slice_end(head);
+    const char *at = tl_json_skip_gap(head.data, end);
+    at = tl_json_skip_gap(at + (at < end && *at == '['), end);
+    if (at == end || *at != '{' || !triton_starts_record(at, at, end))
+        return false;
+    static const char *const names[] = {"ph", "id", "timestamps", "tensor", "model_version"};
+    tl_json_token found[TL_COUNT(names)];
+    tl_json_cursor cursor = {at, end};
+    bool is_sound = tl_json_read_members(&cursor, names, TL_COUNT(names), found) == TL_JSON_OK;
+    bool has_stamps = found[2].type == TL_JSON_ARRAY && tl_slice_has(found[2].text, "\"ns\"");
+    return !found[0].type &&
+           (has_stamps || (found[1].type == TL_JSON_NUMBER && (!is_sound || found[3].type || found[4].type)));
+}
+
+static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *error) {
+    tl_slice head = tl_stream_peek(stream, HEAD_SIZE);
+    bool is_whole = head.length < HEAD_SIZE;
+    head.length = TL_MIN(head.length, HEAD_SIZE);
+    reader *r = is_server_trace(head) ? tl_cutter_new(sizeof *r, plan, stream, "triton", error) : NULL;
+    if (!r)
+        return NULL;
+    r->joiner.by_id = tl_map_make(1, sizeof(uint64_t));
+    stream->source->reading.is_timeless = is_whole && !tl_slice_has(head, "\"timestamps\"");
+    return r;
+}
+
+static void close_reader(void *self) {
+    reader *r = self;
+    r->cutter.stream->source->reading.is_monotonic = r->joiner.has_times && !r->joiner.has_dates;
+    triton_joiner_free(&r->joiner);
+    tl_cutter_close(&r->cutter, faults, TRITON_FAULT_COUNT);
+}
+
+static void release_calls(triton_calls *calls) {
+    for (size_t i = 0; i < calls->count; i++)
+        triton_call_release(&calls->items[i]);
+    calls->count = 0;
+}
+
+static void free_decoder(void *self) {
+    triton_decoder *d = self;
+    release_calls(&d->calls);
+    release_calls(&d->ready);
+    free(d->calls.items);
+    free(d->ready.items);
+    tl_buffer_free(&d->escaped);
+    tl_chunk_free(d);
+}
+
+static void *new_decoder(const tl_read_plan *plan) {
+    triton_decoder *d = tl_chunk_new(sizeof *d, plan);
+    if (!d)
+        return NULL;
+    d->pool = plan->pool;
+    for (size_t i = 0; i < TRITON_STAMP_COUNT; i++)
+        d->stamp_names[i] = tl_pool_intern(d->pool, triton_stamp_names[i]);
+    for (size_t i = 0; i < TRITON_STAMPED_STAGES; i++)
+        d->stage_names[i] = tl_pool_intern(d->pool, tl_slice_of(triton_stage_names[i]));
+    d->model_cat = tl_pool_intern(d->pool, TL_LITERAL("model"));
+    d->stage_cat = tl_pool_intern(d->pool, TL_LITERAL("stage"));
+    d->activity_cat = tl_pool_intern(d->pool, TL_LITERAL("activity"));
+    d->tensor_cat = tl_pool_intern(d->pool, TL_LITERAL("tensor"));
+    return d;
+}
+
+static size_t last_record(tl_cutter *cutter, tl_slice text) {
+    (void)cutter;
+    for (const char *at = tl_slice_end(text); (at = memrchr(text.data, '{', (size_t)(at - text.data)));)
+        if (triton_starts_record(text.data, at, tl_slice_end(text)))
+            return (size_t)(at - text.data);
+    return 0;
+}
+
+static bool take(void *self, void *chunk, bool *last, tl_error *error) {
+    bool ok = tl_chunk_take(self, chunk, last_record, error);
+    *last = ((tl_chunk *)chunk)->is_last;
+    return ok;
+}
+
+static bool decode(void *self, void *decoder, tl_error *error) {
+    triton_decoder *d = decoder;
+    if (!triton_decode(self, d, error))
+        return false;
+    if (d->chunk.is_last && !d->is_closed)
+        tl_chunk_fault(&d->chunk, TRITON_OPEN, d->chunk.text.data + d->chunk.text.length);
+    return true;
+}
+
+static bool stitch(void *self, void *decoder, tl_error *error) {
+    return triton_join(&((reader *)self)->joiner, decoder) || tl_out_of_memory(error);
+}
+
+static bool deliver(void *self, void *decoder, const tl_sink *sink, tl_error *error) {
+    tl_cutter *cutter = self;
+    triton_decoder *d = decoder;
+    bool ok = true;
+    for (size_t i = 0; ok && i < d->ready.count; i++) {
+        triton_add_events(d, &d->ready.items[i]);
+        ok = tl_rows_give(&d->chunk.rows, cutter->stream->source, sink, false, error);
+    }
+    release_calls(&d->ready);
+    return ok && tl_chunk_finish(cutter, &d->chunk, sink, error);
+}
+
+const tl_format tl_triton_format = {
+    .open = open_reader,
+    .close = close_reader,
+    .new_decoder = new_decoder,
+    .free_decoder = free_decoder,
+    .take = take,
+    .decode = decode,
+    .stitch = stitch,
+    .deliver = deliver,
+};

@@ -1,0 +1,94 @@
+/* The moments that Triton Inference Server stamps on a request, and the stages between them. */
+#pragma once
+
+#include "model/events.h"
+
+typedef enum {
+    TRITON_HTTP_RECV_START,
+    TRITON_HTTP_RECV_END,
+    TRITON_GRPC_WAITREAD_START,
+    TRITON_GRPC_WAITREAD_END,
+    TRITON_REQUEST_START,
+    TRITON_QUEUE_START,
+    TRITON_COMPUTE_START,
+    TRITON_COMPUTE_INPUT_END,
+    TRITON_COMPUTE_OUTPUT_START,
+    TRITON_COMPUTE_END,
+    TRITON_REQUEST_END,
+    TRITON_HTTP_SEND_START,
+    TRITON_HTTP_SEND_END,
+    TRITON_GRPC_SEND_START,
+    TRITON_GRPC_SEND_END,
+    TRITON_RESPONSE_COMPLETE,
+    TRITON_STAMP_COUNT,
+} triton_stamp;
+
+extern const tl_slice triton_stamp_names[TRITON_STAMP_COUNT];
+
+/* TRITON_STAMP_COUNT for any other name. The lower-case names of old servers are known too. */
+triton_stamp triton_stamp_named(tl_slice name);
+
+/* Each comes after the one that it lies in. */
+typedef enum {
+    TRITON_STAGE_REQUEST,
+    TRITON_STAGE_RECEIVE,
+    TRITON_STAGE_SEND,
+    TRITON_STAGE_HANDLER,
+    TRITON_STAGE_QUEUE,
+    TRITON_STAGE_COMPUTE,
+    TRITON_STAGE_INPUT,
+    TRITON_STAGE_INFER,
+    TRITON_STAGE_OUTPUT,
+    TRITON_STAMPED_STAGES,
+    /* What is left of those two, once the stages in them are taken off. */
+    TRITON_STAGE_REQUEST_OVERHEAD = TRITON_STAMPED_STAGES,
+    TRITON_STAGE_HANDLER_OVERHEAD,
+    TRITON_STAGE_COUNT,
+} triton_stage;
+
+extern const char *const triton_stage_names[TRITON_STAGE_COUNT];
+
+/* Of one call of a model. A zeroed one has none. Times are never negative. */
+typedef struct {
+    int64_t at[TRITON_STAMP_COUNT]; /* the latest, of one that is repeated */
+    uint32_t known;                 /* a bit for each */
+    int32_t open_sends;             /* starts less ends: a stream sends many responses */
+    uint64_t sent_ns;               /* the sum of the ends less that of the starts */
+} triton_stamps;
+
+static inline bool triton_stamps_have(const triton_stamps *stamps, triton_stamp stamp) {
+    return stamps->known >> stamp & 1;
+}
+
+static inline void triton_stamps_add(triton_stamps *stamps, triton_stamp stamp, int64_t ns) {
+    stamps->at[stamp] = TL_MAX(stamps->at[stamp], ns);
+    stamps->known |= 1U << stamp;
+    if (stamp < TRITON_HTTP_SEND_START || stamp > TRITON_GRPC_SEND_END)
+        return;
+    bool starts = stamp == TRITON_HTTP_SEND_START || stamp == TRITON_GRPC_SEND_START;
+    stamps->open_sends += starts ? 1 : -1;
+    stamps->sent_ns += starts ? 0 - (uint64_t)ns : (uint64_t)ns;
+}
+
+void triton_stamps_merge(triton_stamps *into, const triton_stamps *from);
+
+typedef struct {
+    int64_t begin, end;
+} triton_interval;
+
+typedef struct {
+    triton_interval of[TRITON_STAMPED_STAGES]; /* for `send`, the last response */
+    unsigned known;                            /* a bit for each */
+    unsigned used_stamps;                      /* those that bound a known stage */
+    triton_interval whole;                     /* around them all; else around the stamps */
+    bool is_unfinished, is_reversed; /* a stage lacks one of its ends; or has them in the wrong order */
+} triton_stages;
+
+/* `request` is known only from a front end's stamps. */
+triton_stages triton_stages_of(const triton_stamps *stamps);
+/* TL_NONE if it is unknown. `send` is the sum of all responses, and an overhead may be negative. */
+int64_t triton_stage_ns(const triton_stamps *stamps, const triton_stages *stages, triton_stage stage);
+
+static inline bool triton_stages_have(const triton_stages *stages, triton_stage stage) {
+    return stages->known >> stage & 1;
+}
