@@ -1,0 +1,15 @@
+/* For an analysis that reads a fixed list of arguments. */
+#pragma once
+
+#include "query/field.h"
+
+/* Adds them to `needs`, and sets the column of each. */
+bool tl_bind_arguments(const char *const *keys, size_t count, tl_pool *pool, tl_needs *needs, size_t *columns,
+                       tl_error *error);
+
+/* A whole number, which may be written as text or as 1.0; else TL_NONE. */
+static inline int64_t tl_whole_argument(tl_value value) {
+    if (value.type != TL_INT && value.type != TL_NULL)
+        value = tl_value_plainest(tl_value_as_number(value));
+    return value.type == TL_INT ? value.i : TL_NONE;
+}
