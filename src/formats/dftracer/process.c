@@ -60,6 +60,10 @@ static tl_string_id look_up(const tl_dftracer *state, char kind, tl_string_id ha
     return tl_pool_shared(state->pool, hash_key(kind, hash));
 }
 
+tl_string_id tl_dftracer_text_of(const tl_dftracer *state, char kind, tl_slice hash, int64_t pid) {
+    return look_up(state, kind, tl_pool_intern(state->pool, hash), pid);
+}
+
 /* Returns the text that it replaces. */
 static tl_string_id define(tl_dftracer *state, uint64_t key, int64_t pid, tl_string_id text) {
     tl_string_id *slot = tl_map_put(&state->definitions, (uint64_t[]){key, (uint64_t)pid});

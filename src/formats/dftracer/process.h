@@ -26,6 +26,8 @@ unsigned tl_dftracer_learn(tl_dftracer *state, tl_json_decoder *json, tl_string_
 void tl_dftracer_start(tl_dftracer *state, const tl_event *event);
 void tl_dftracer_end(tl_dftracer *state, const tl_event *event);
 
+/* `kind` is F for a file and S for another string. 0 if the hash has no definition. */
+tl_string_id tl_dftracer_text_of(const tl_dftracer *state, char kind, tl_slice hash, int64_t pid);
 /* Turn hashes into names. One that was never defined stays as it is written. */
 void tl_dftracer_resolve_event(tl_dftracer *state, tl_event *event);
 void tl_dftracer_resolve_rows(tl_dftracer *state, tl_batch *batch, size_t first, size_t end);
