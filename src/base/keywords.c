@@ -1,7 +1,7 @@
 #include "base/keywords.h"
 
-static char lower(char c) {
-    return c >= 'A' && c <= 'Z' ? (char)(c | 0x20) : c;
+static int lower(char c) {
+    return c >= 'A' && c <= 'Z' ? c | 0x20 : c;
 }
 
 static bool has_at(tl_slice text, size_t offset, tl_slice word) {

@@ -13,3 +13,9 @@ static inline int64_t tl_whole_argument(tl_value value) {
         value = tl_value_plainest(tl_value_as_number(value));
     return value.type == TL_INT ? value.i : TL_NONE;
 }
+
+/* Of a pid or a tid. A label gives its text's, since its id depends on timing. */
+static inline uint64_t tl_track_hash(const tl_pool *pool, int64_t id) {
+    return id > TL_LAST_LABEL ? (uint64_t)id
+                              : tl_hash_slice(tl_pool_text(pool, (tl_string_id)(id - TL_NONE)));
+}

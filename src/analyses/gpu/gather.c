@@ -86,12 +86,6 @@ static int64_t number_in(const state *s, const tl_batch *batch, size_t row, size
     return tl_whole_argument(tl_batch_values(batch, row)[s->question->columns[argument]]);
 }
 
-/* Not a label's id, which depends on timing. */
-static uint64_t track_hash(const tl_pool *pool, int64_t id) {
-    return id > TL_LAST_LABEL ? (uint64_t)id
-                              : tl_hash_slice(tl_pool_text(pool, (tl_string_id)(id - TL_NONE)));
-}
-
 static bool add_host_span(state *s, const tl_batch *batch, size_t row, gpu_role role, tl_error *error) {
     gpu_host_span span = {batch->source->order, batch->dur[row], batch->position[row], batch->name[row],
                           role};
@@ -99,8 +93,8 @@ static bool add_host_span(state *s, const tl_batch *batch, size_t row, gpu_role 
     if (span.dur == TL_NONE || span.correlation == TL_NONE)
         return true;
     uint64_t thread =
-        tl_hash_mix(tl_hash_mix(tl_hash_mix(0, span.source), track_hash(batch->pool, batch->pid[row])),
-                    track_hash(batch->pool, batch->tid[row]));
+        tl_hash_mix(tl_hash_mix(tl_hash_mix(0, span.source), tl_track_hash(batch->pool, batch->pid[row])),
+                    tl_track_hash(batch->pool, batch->tid[row]));
     size_t size = role == GPU_LAUNCH ? sizeof span : offsetof(gpu_host_span, correlation);
     return tl_sorter_put(s->host_spans, (tl_sort_key){thread, tl_sort_word(batch->ts[row])}, &span, size,
                          error);

@@ -9,15 +9,11 @@ enum { SMALLEST, LARGEST };
 enum { LISTED_OWNERS = 16, SECTOR_BYTES = 512 };
 
 static bool read_options(kernel_report *report, tl_error *error) {
-    const tl_settings *settings = report->run->settings;
     int64_t *sizes = report->own_bounds;
-    sizes[SMALLEST] = sizes[LARGEST] = TL_NONE;
-    if (!tl_setting_bound(settings, "minsize", TL_MEASURE_SIZE, 1, &sizes[SMALLEST], error) ||
-        !tl_setting_bound(settings, "maxsize", TL_MEASURE_SIZE, 1, &sizes[LARGEST], error))
-        return false;
+    bool ok = kernel_read_range(report->run->settings, "minsize", "maxsize", TL_MEASURE_SIZE,
+                                &sizes[SMALLEST], &sizes[LARGEST], error);
     report->has_filters |= sizes[SMALLEST] != TL_NONE || sizes[LARGEST] != TL_NONE;
-    return sizes[LARGEST] == TL_NONE || sizes[SMALLEST] <= sizes[LARGEST] ||
-           tl_fail(error, TL_ERROR_USAGE, "--minsize is above --maxsize");
+    return ok;
 }
 
 /* What has no size is not judged by it. */
@@ -241,7 +237,7 @@ static const tl_column histogram_columns[] = {TL_DISTRIBUTION_COLUMNS(TL_ROLE_NS
             KERNEL_BIT(action), title                                                                        \
     }
 
-static const kernel_analysis io = {
+const kernel_analysis kernel_io = {
     .kinds = KERNEL_BIT(KERNEL_IO) | KERNEL_BIT(KERNEL_BLOCK) | KERNEL_BIT(KERNEL_PACKET),
     .usual_views = TL_VIEW_USAGE | TL_VIEW_STATS,
     .needs_threads = true,
@@ -283,26 +279,4 @@ static const kernel_analysis io = {
     .keeps = keeps,
     .count = count,
     .name_series = name_series,
-};
-
-const tl_analysis tl_io = {
-    {.name = "io",
-     .summary = "kernel: I/O by file, thread, call, disk and network interface",
-     .description =
-         "Follows descriptors through system calls. Bytes are what successful calls return, and bandwidth is\n"
-         "over the time spent in those calls. A copy such as sendfile reads one file and writes another.",
-     .examples = "tracelode io kernel/\n"
-                 "tracelode io kernel/ --top --min 10ms\n"
-                 "tracelode io kernel/ --log --where 'file =* \"/mnt/*\"' --minsize 4KiB\n",
-     .options = (const tl_option[]){{"usage", NULL, "bytes by file, thread, disk and interface (a default)"},
-                                    {"stats", NULL, "latencies by call and disk (a default)"},
-                                    {"top", NULL, "the slowest calls and block requests"},
-                                    {"log", NULL, "every call and block request"},
-                                    KERNEL_OPTIONS,
-                                    KERNEL_DURATION_OPTIONS,
-                                    {"minsize", "SIZE", "only transfers of at least SIZE"},
-                                    {"maxsize", "SIZE", "only transfers of at most SIZE"},
-                                    {0}},
-     .screen_rows = 10},
-    KERNEL_ANALYSIS(io),
 };

@@ -6,8 +6,8 @@ enum { HARD_SET, SOFT_SET };
 
 static bool read_options(kernel_report *report, tl_error *error) {
     report->has_filters = true;
-    return kernel_read_set(report, "irq", &report->own_sets[HARD_SET], error) &&
-           kernel_read_set(report, "softirq", &report->own_sets[SOFT_SET], error);
+    return kernel_read_set(report->run->settings, "irq", &report->own_sets[HARD_SET], error) &&
+           kernel_read_set(report->run->settings, "softirq", &report->own_sets[SOFT_SET], error);
 }
 
 /* Choosing among one kind hides the other. */

@@ -70,6 +70,9 @@ static void observe(void *self, const kernel_operation *operation) {
         tl_visit_windows(report->run, d.begin_ns, d.end_ns - 1, cover_in, &d);
     if (starts_inside && is_work)
         tl_visit_windows(report->run, operation->ts, operation->ts, count_in, &d);
+    if (starts_inside && is_work && report->listener.hear)
+        report->model.is_stopped |=
+            !report->listener.hear(report->listener.context, report, operation, &report->error);
 }
 
 static bool follow(kernel_report *report, const tl_needs *needs, bool observes, tl_error *error) {
@@ -234,7 +237,7 @@ static void free_report(void *self) {
 static bool read_options(kernel_report *report, tl_error *error) {
     const kernel_analysis *analysis = report->analysis;
     const tl_settings *settings = report->run->settings;
-    report->views = tl_read_views(settings, analysis->usual_views);
+    report->views = tl_read_views(settings, report->listener.hear ? 0 : analysis->usual_views);
     report->listed_kinds = analysis->kinds;
     for (size_t i = 0; i < KERNEL_FAMILIES; i++)
         report->families[i] = tl_map_make(1 + KERNEL_KEYS, sizeof(kernel_group));
@@ -242,17 +245,19 @@ static bool read_options(kernel_report *report, tl_error *error) {
     return tl_distributions_start(&report->distributions, settings, error) &&
            kernel_read_selection(report, error) &&
            (!analysis->read_options || analysis->read_options(report, error)) &&
-           kernel_check_sort(report, error);
+           (!report->views || kernel_check_sort(report, error));
 }
 
 /* A thread's last name is known only at the end, so choosing by it takes a pass of its own. */
-bool kernel_answer(const tl_analysis *command, tl_run *run, tl_answer *answer, tl_error *error) {
+bool kernel_answer_aloud(const tl_analysis *command, tl_run *run, kernel_listener listener, tl_answer *answer,
+                         tl_error *error) {
     const kernel_analysis *analysis = command->details;
     kernel_report *report = calloc(1, sizeof *report);
     if (!tl_answer_add_pages(answer, (tl_pages){report, NULL, free_report}, error))
         return false;
     report->analysis = analysis;
     report->run = run;
+    report->listener = listener;
     tl_needs needs;
     if (!read_options(report, error) || !open_trace(command, run, &report->classes, &needs, error) ||
         !open_lists(report, answer, error))
@@ -272,6 +277,10 @@ bool kernel_answer(const tl_analysis *command, tl_run *run, tl_answer *answer, t
             tl_distributions_finish(&report->distributions, run, &analysis->histogram, analysis->name_series,
                                     report, answer, error)) &&
            lttng_reshape(run, command->command.name, report->views, answer, error);
+}
+
+bool kernel_answer(const tl_analysis *command, tl_run *run, tl_answer *answer, tl_error *error) {
+    return kernel_answer_aloud(command, run, (kernel_listener){0}, answer, error);
 }
 
 const tl_schema *kernel_schema(const tl_analysis *command, size_t index) {

@@ -85,7 +85,15 @@ typedef struct {
     tl_map numbers;
 } kernel_set;
 
+/* It hears each selected operation that starts in the range. */
+typedef struct {
+    bool (*hear)(void *context, const kernel_report *report, const kernel_operation *operation,
+                 tl_error *error);
+    void *context;
+} kernel_listener;
+
 struct kernel_report {
+    kernel_listener listener; /* zeroed for none */
     const kernel_analysis *analysis;
     tl_run *run;
     unsigned views;
@@ -121,6 +129,11 @@ struct kernel_report {
 bool kernel_answer(const tl_analysis *analysis, tl_run *run, tl_answer *answer, tl_error *error);
 const tl_schema *kernel_schema(const tl_analysis *analysis, size_t index);
 bool kernel_check(const tl_analysis *analysis, tl_run *run, tl_error *error);
+/* The listener makes tables of its own, so no view is given unasked. */
+bool kernel_answer_aloud(const tl_analysis *analysis, tl_run *run, kernel_listener listener,
+                         tl_answer *answer, tl_error *error);
+
+extern const kernel_analysis kernel_io;
 
 /* clang-format off */
 #define KERNEL_ANALYSIS(description)                                                                         \
@@ -173,7 +186,10 @@ tl_value kernel_percent(uint64_t part, int64_t whole);
 /* ---- selection.c ---- */
 
 bool kernel_read_selection(kernel_report *report, tl_error *error);
-bool kernel_read_set(const kernel_report *report, const char *option, kernel_set *set, tl_error *error);
+bool kernel_read_set(const tl_settings *settings, const char *option, kernel_set *set, tl_error *error);
+/* Two options that bound a measure; TL_NONE for one that is not given. A bare time is in microseconds. */
+bool kernel_read_range(const tl_settings *settings, const char *low, const char *high, tl_measure measure,
+                       int64_t *least, int64_t *most, tl_error *error);
 bool kernel_set_has(const kernel_set *set, int64_t number);
 /* After a pass that only followed the state. */
 bool kernel_choose_named(kernel_report *report, tl_error *error);

@@ -5,10 +5,10 @@ enum { LONGEST_NAME = 15, LONGEST_RANGE = 1 << 16 };
 
 #define INSTANTS (KERNEL_BIT(KERNEL_MIGRATION) | KERNEL_BIT(KERNEL_PRIORITY) | KERNEL_BIT(KERNEL_PACKET))
 
-bool kernel_read_set(const kernel_report *report, const char *option, kernel_set *set, tl_error *error) {
+bool kernel_read_set(const tl_settings *settings, const char *option, kernel_set *set, tl_error *error) {
     set->numbers = tl_map_make(1, sizeof(bool));
     tl_item_walk walk = {0};
-    for (tl_slice item; tl_setting_item(report->run->settings, option, &walk, &item);) {
+    for (tl_slice item; tl_setting_item(settings, option, &walk, &item);) {
         const char *dash = memchr(item.data, '-', item.length);
         tl_value first = tl_parse_number(dash ? tl_slice_between(item.data, dash) : item);
         tl_value last = dash ? tl_parse_number(tl_slice_between(dash + 1, tl_slice_end(item))) : first;
@@ -29,18 +29,23 @@ bool kernel_set_has(const kernel_set *set, int64_t number) {
     return !set->is_given || tl_map_find(&set->numbers, &(uint64_t){(uint64_t)number});
 }
 
+bool kernel_read_range(const tl_settings *settings, const char *low, const char *high, tl_measure measure,
+                       int64_t *least, int64_t *most, tl_error *error) {
+    uint64_t bare_factor = measure == TL_MEASURE_TIME ? 1000 : 1;
+    *least = *most = TL_NONE;
+    return tl_setting_bound(settings, low, measure, bare_factor, least, error) &&
+           tl_setting_bound(settings, high, measure, bare_factor, most, error) &&
+           (*most == TL_NONE || *least <= *most ||
+            tl_fail(error, TL_ERROR_USAGE, "--%s is above --%s", low, high));
+}
+
 static bool read_bounds(kernel_report *report, tl_error *error) {
-    const tl_settings *settings = report->run->settings;
-    bool in_pages = report->analysis->measures_pages;
-    tl_measure measure = in_pages ? TL_MEASURE_NONE : TL_MEASURE_TIME;
-    report->least = report->most = TL_NONE;
-    if (!tl_setting_bound(settings, "min", measure, in_pages ? 1 : 1000, &report->least, error) ||
-        !tl_setting_bound(settings, "max", measure, in_pages ? 1 : 1000, &report->most, error))
-        return false;
+    tl_measure measure = report->analysis->measures_pages ? TL_MEASURE_NONE : TL_MEASURE_TIME;
+    bool ok =
+        kernel_read_range(report->run->settings, "min", "max", measure, &report->least, &report->most, error);
     report->distributions.low = report->least;
     report->distributions.high = report->most;
-    return report->most == TL_NONE || report->least <= report->most ||
-           tl_fail(error, TL_ERROR_USAGE, "--min is above --max");
+    return ok;
 }
 
 bool kernel_read_selection(kernel_report *report, tl_error *error) {
@@ -48,8 +53,8 @@ bool kernel_read_selection(kernel_report *report, tl_error *error) {
     for (size_t i = 0; i < run->needs.arg_count; i++)
         if (!kernel_find_cell(run->needs.arg_keys[i], &report->filter_cells[i], error))
             return false;
-    if (!kernel_read_set(report, "tid", &report->tids, error) ||
-        !kernel_read_set(report, "cpu", &report->cpus, error) || !read_bounds(report, error))
+    if (!kernel_read_set(report->run->settings, "tid", &report->tids, error) ||
+        !kernel_read_set(report->run->settings, "cpu", &report->cpus, error) || !read_bounds(report, error))
         return false;
     report->has_names = tl_setting_text(run->settings, "procname");
     report->has_filters = report->has_names || report->tids.is_given || report->cpus.is_given ||

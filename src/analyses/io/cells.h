@@ -1,0 +1,39 @@
+/* Runs of columns that several of the tables share. */
+#pragma once
+
+#include "analyses/io/report.h"
+
+/* clang-format off */
+#define IO_TRANSFER_COLUMNS(total, calls)                                                                    \
+    {"total_bytes", TL_ROLE_BYTES, total}, {"read_bytes", TL_ROLE_BYTES}, {"write_bytes", TL_ROLE_BYTES},    \
+    {"reads", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM}, {"writes", TL_ROLE_AMOUNT, TL_SHOW_IF_ROOM},                 \
+    {"read_time_ns", TL_ROLE_NS, TL_SHOW_NEVER}, {"write_time_ns", TL_ROLE_NS, TL_SHOW_NEVER},               \
+    {"time_ns", TL_ROLE_NS}, {"bandwidth", TL_ROLE_RATE},                                                    \
+    {"syncs", TL_ROLE_AMOUNT, TL_SHOW_NEVER}, {"sync_time_ns", TL_ROLE_NS, TL_SHOW_NEVER},                   \
+    {"metadata_calls", TL_ROLE_AMOUNT, calls}, {"metadata_time_ns", TL_ROLE_NS, calls}
+
+#define IO_USUAL_TRANSFER_COLUMNS IO_TRANSFER_COLUMNS(TL_SHOW_BAR, TL_SHOW_IF_ROOM)
+
+#define IO_OVERLAP_COLUMNS                                                                                   \
+    {"busy_ns", TL_ROLE_NS, TL_SHOW_IF_KNOWN}, {"overlap_ns", TL_ROLE_NS, TL_SHOW_NEVER},                    \
+    {"exposed_ns", TL_ROLE_NS, TL_SHOW_IF_KNOWN},                                                            \
+    {"overlap_percent", TL_ROLE_PERCENT, TL_SHOW_IF_KNOWN | TL_SHOW_IF_ROOM}
+/* clang-format on */
+
+/* These fill cells, and give the next one. */
+tl_value *io_fill_transfers(const io_group *group, tl_value *cells);
+/* `sum` is of the calls that the meter measures. */
+tl_value *io_fill_overlap(const io_report *report, io_key meter, const io_sum *sum, tl_value *cells);
+
+/* Null if no call says. */
+tl_value io_bytes(const io_sum *sum);
+/* The bytes over `divisor`, times `scale`; null unless every call says. */
+tl_value io_bytes_per(const io_sum *sum, tl_i128 divisor, double scale);
+/* The union of compute; null if there is none. */
+tl_value io_compute_time(const io_report *report, io_key meter);
+
+/* Adds 1 to the `count` of the key with kind 0. False without memory. */
+bool io_count_one(io_tally *counts, io_key key);
+/* For io_tally_roll: leaves a thread's key its process, or also its tid. */
+bool io_to_process(const void *context, io_key *key);
+bool io_to_thread(const void *context, io_key *key);

@@ -1,0 +1,65 @@
+/* The tables by file and by folder. */
+#include "analyses/io/cells.h"
+
+static bool fill_files(const io_report *report, tl_sheet *sheet) {
+    io_group file;
+    for (size_t next = 0; io_next_group(&report->ledger->tallies[IO_FILES], &next, &file);) {
+        tl_value *cells = tl_sheet_row(sheet, file.key.window);
+        cells[0] = tl_pooled(sheet->run->pool, file.key.name);
+        *io_fill_transfers(&file, cells + 1) =
+            (tl_value){.type = TL_BOOL, .i = file.calls.process == IO_SEVERAL};
+    }
+    return true;
+}
+
+static const tl_column file_columns[] = {{"file", TL_ROLE_LABEL, 0, "path.path"},
+                                         IO_USUAL_TRANSFER_COLUMNS,
+                                         {"shared", TL_ROLE_LABEL, TL_SHOW_IF_ROOM}};
+const io_table io_files_table = {
+    TL_VIEW_USAGE, {TL_SCHEMA("io_files", "I/O by file", file_columns), "total_bytes"}, fill_files};
+
+static tl_slice folder_of(tl_slice path, size_t depth) {
+    const char *slash = memrchr(path.data, '/', path.length);
+    if (!slash)
+        return TL_LITERAL(".");
+    size_t length = (size_t)(slash - path.data);
+    for (size_t i = 1; depth && i < length; i++)
+        if (path.data[i] == '/' && path.data[i - 1] != '/' && !--depth)
+            length = i;
+    while (length && path.data[length - 1] == '/')
+        length--;
+    return (tl_slice){path.data, TL_MAX(length, 1)};
+}
+
+static bool to_folder(const void *context, io_key *key) {
+    const io_question *question = context;
+    tl_pool *pool = question->run->pool;
+    if (key->name)
+        key->name = tl_pool_intern(pool, folder_of(tl_pool_text(pool, key->name), question->depth));
+    return true;
+}
+
+static bool fill_folders(const io_report *report, tl_sheet *sheet) {
+    const io_tally *files = &report->ledger->tallies[IO_FILES];
+    io_tally folders = io_tally_make(IO_BY_NAME);
+    io_tally counts = io_tally_make(IO_BY_NAME);
+    bool ok = io_tally_roll(&folders, files, to_folder, &report->question);
+    io_group group;
+    for (size_t next = 0; ok && io_next_group(files, &next, &group);)
+        ok =
+            !group.key.name || (to_folder(&report->question, &group.key) && io_count_one(&counts, group.key));
+    for (size_t next = 0; ok && io_next_group(&folders, &next, &group);) {
+        tl_value *cells = tl_sheet_row(sheet, group.key.window);
+        cells[0] = tl_pooled(sheet->run->pool, group.key.name);
+        cells[1] = tl_uint(io_group_at(&counts, group.key).calls.count);
+        io_fill_transfers(&group, cells + 2);
+    }
+    tl_map_free(&folders.sums);
+    tl_map_free(&counts.sums);
+    return ok && !tl_pool_failed(sheet->run->pool);
+}
+
+static const tl_column folder_columns[] = {
+    {"folder", TL_ROLE_LABEL, 0, "path.path"}, {"files", TL_ROLE_AMOUNT}, IO_USUAL_TRANSFER_COLUMNS};
+const io_table io_folders_table = {
+    IO_VIEW_FOLDERS, {TL_SCHEMA("io_folders", "I/O by folder", folder_columns), "total_bytes"}, fill_folders};

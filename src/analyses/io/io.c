@@ -1,0 +1,189 @@
+#include "analyses/io/report.h"
+#include "analyses/kernel/report.h"
+
+#include <stdlib.h>
+
+enum { DEEPEST = 4096, LEAST_INTERVAL_NS = 1000 };
+
+static const io_table *const tables[] = {&io_summary_table, &io_kinds_table,   &io_layers_table,
+                                         &io_files_table,   &io_folders_table, &io_processes_table,
+                                         &io_threads_table, &io_calls_table,   &io_actions_table,
+                                         &io_sizes_table,   &io_timeline_table};
+
+static unsigned read_own_views(const tl_settings *settings) {
+    static const char *const names[] = {"summary", "folders", "processes", "sizes", "timeline", "layers"};
+    unsigned views = 0;
+    for (size_t i = 0; i < TL_COUNT(names); i++)
+        views |= tl_setting_text(settings, names[i]) ? (unsigned)TL_OWN_VIEW << i : 0;
+    return views;
+}
+
+/* Windows say what a timeline would. */
+static unsigned usual_views(const tl_run *run) {
+    return TL_VIEW_USAGE | TL_VIEW_STATS | IO_SWEPT_VIEWS | IO_VIEW_FOLDERS | IO_VIEW_SIZES |
+           (tl_run_has_windows(run) ? 0 : IO_VIEW_TIMELINE);
+}
+
+static bool refuse_options(const tl_settings *settings, bool is_kernel, tl_error *error) {
+    static const struct {
+        const char *name;
+        bool is_for_kernel;
+    } options[] = {{"procname", true}, {"cpu", true}, {"lttng-tables", true}, {"layers"}, {"compute"}};
+    for (size_t i = 0; i < TL_COUNT(options); i++)
+        if (options[i].is_for_kernel != is_kernel && tl_setting_text(settings, options[i].name))
+            return tl_fail(error, TL_ERROR_USAGE, "--%s is for %s traces", options[i].name,
+                           is_kernel ? "DFTracer" : "kernel");
+    return true;
+}
+
+static bool read_question(io_question *q, bool is_kernel, tl_error *error) {
+    const tl_settings *settings = q->run->settings;
+    q->views = read_own_views(settings) | (is_kernel ? 0 : tl_read_views(settings, 0));
+    q->views = q->views || is_kernel ? q->views : usual_views(q->run);
+    if (!refuse_options(settings, is_kernel, error) ||
+        !tl_setting_count(settings, "depth", DEEPEST, &q->depth, error) ||
+        !tl_setting_quantity(settings, "interval", TL_MEASURE_TIME, &q->interval_ns, error))
+        return false;
+    q->views |= (q->interval_ns ? IO_VIEW_TIMELINE : 0) | (q->depth ? IO_VIEW_FOLDERS : 0);
+    if (q->interval_ns && q->interval_ns < LEAST_INTERVAL_NS)
+        return tl_fail(error, TL_ERROR_USAGE, "--interval must be at least 1us");
+    const tl_sheet_kind *shown[TL_COUNT(tables)];
+    size_t count = 0;
+    for (size_t i = 0; i < TL_COUNT(tables); i++)
+        if (tables[i]->view & q->views)
+            shown[count++] = &tables[i]->kind;
+    /* A kernel's own views judge "sort" themselves. */
+    return (is_kernel && (!q->views || tl_read_views(settings, 0))) ||
+           tl_sheets_check_sort(q->run, shown, count, error);
+}
+
+static void add_notices(const io_report *report) {
+    tl_notices *notices = &report->question.run->notices;
+    const uint64_t *counters = report->ledger->counters;
+    bool has_compute = counters[IO_LUMPED_COMPUTE];
+    for (size_t i = 0; i < report->meters.count; i++)
+        has_compute |= ((const io_meter *)tl_map_value(&report->meters, i))->has_compute;
+    bool is_swept = report->question.views & IO_SWEPT_VIEWS;
+    const struct {
+        tl_notice_kind kind;
+        uint64_t count;
+        const char *message;
+    } all[] = {
+        {TL_NOTICE_EMPTY, !counters[IO_SEEN], "no event is an I/O call, of the category POSIX or STDIO"},
+        {TL_NOTICE_UNKNOWN, counters[IO_UNSIZED],
+         "a read or write does not say its size, so bytes are missing; record with DFTRACER_INC_METADATA=1"},
+        {TL_NOTICE_UNFINISHED, counters[IO_UNTIMED], "a call has no duration, and adds no time"},
+        {TL_NOTICE_UNKNOWN, counters[IO_LUMPED] + (is_swept ? counters[IO_LUMPED_COMPUTE] : 0),
+         "a call or compute span is part of an aggregate, so percentiles, busy time and overlap are unknown, and "
+         "lists leave it out"},
+        {TL_NOTICE_AMBIGUOUS, counters[IO_MIXED],
+         "an aggregate mixes failed calls with others: they count as one error, and each takes a byte off its total"},
+        {TL_NOTICE_EMPTY, is_swept && report->question.compute.root && !has_compute,
+         "--compute matches no span"},
+    };
+    for (size_t i = 0; i < TL_COUNT(all); i++)
+        tl_notices_add(notices, all[i].kind, NULL, TL_NO_OFFSET, all[i].count, all[i].message);
+}
+
+static bool add_tables(io_report *report, tl_answer *answer, tl_error *error) {
+    if (!io_sweep(report, error) || !(io_bins_finish(&report->ledger->bins) || tl_out_of_memory(error)))
+        return false;
+    for (size_t i = 0; i < TL_COUNT(tables); i++) {
+        if (!(tables[i]->view & report->question.views))
+            continue;
+        tl_sheet sheet;
+        tl_sheet_open(&sheet, report->question.run, &tables[i]->kind, answer);
+        sheet.failed |= !tables[i]->fill(report, &sheet);
+        if (!tl_sheet_close(&sheet, error))
+            return false;
+    }
+    return true;
+}
+
+static bool answer_calls(io_report *report, tl_answer *answer, tl_error *error) {
+    if (!tl_distributions_start(&report->distributions, report->question.run->settings, error) ||
+        !io_gather(report, error) || !add_tables(report, answer, error))
+        return false;
+    add_notices(report);
+    return !report->ledger->calls || io_add_lists(report, answer, error);
+}
+
+/* Only the kernel's traces are folders of streams. */
+static bool find_kernel(tl_run *run, bool *is_kernel, tl_error *error) {
+    *is_kernel = false;
+    if (!tl_fold_prepare_repeats(run, error))
+        return false;
+    for (size_t i = 0; i < run->sources.list.count; i++)
+        *is_kernel |= tl_streams_of(run->sources.list.items[i]) != NULL;
+    return true;
+}
+
+static bool answer_io(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    io_report report = {{run}};
+    bool is_kernel;
+    if (!find_kernel(run, &is_kernel, error) || !read_question(&report.question, is_kernel, error))
+        return false;
+    if (is_kernel && !report.question.views)
+        return kernel_answer(self, run, answer, error);
+    bool ok = is_kernel ? io_follow_kernel(&report, self, answer, error) && add_tables(&report, answer, error)
+                        : answer_calls(&report, answer, error);
+    io_ledger_free(report.ledger);
+    tl_map_free(&report.meters);
+    tl_filter_free(&report.question.compute);
+    tl_distributions_free(&report.distributions);
+    return ok;
+}
+
+static bool check_io(const tl_analysis *self, tl_run *run, tl_error *error) {
+    bool is_kernel;
+    return find_kernel(run, &is_kernel, error) &&
+           (is_kernel ? kernel_check(self, run, error) : tl_fold_nothing(run, &(tl_needs){0}, error));
+}
+
+/* Of two tables with one name, the kernel's is declared. */
+static const tl_schema *schema_at(const tl_analysis *self, size_t index) {
+    for (size_t i = 0; i < TL_COUNT(tables); i++)
+        if (tables[i]->view >= TL_OWN_VIEW && !index--)
+            return &tables[i]->kind.schema;
+    return kernel_schema(self, index);
+}
+
+const tl_analysis tl_io = {
+    {.name = "io",
+     .summary = "I/O by file, process and call, over time, and how much of it compute hides",
+     .description =
+         "Reads DFTracer's traces and a kernel's. Bytes are what successful calls return, and bandwidth is over\n"
+         "the time spent in those calls. With no view named, a kernel's trace gets --usage and --stats, and\n"
+         "DFTracer's all but --top, --log and --freq.",
+     .examples = "tracelode io traces/\n"
+                 "tracelode io traces/ --processes --compute 'name == \"train_step\"'\n"
+                 "tracelode io kernel/ --top --min 10ms\n"
+                 "tracelode io kernel/ --log --where 'file =* \"/mnt/*\"' --minsize 4KiB\n",
+     .options =
+         (const tl_option[]){
+             {"summary", NULL, "totals, and data against metadata calls"},
+             {"usage", NULL, "bytes by file and thread; for a kernel, also by disk and interface"},
+             {"stats", NULL, "latencies by call; for a kernel, also by disk"},
+             {"folders", NULL, "bytes by folder"},
+             {"processes", NULL, "bytes by process, and the time that its compute does not hide"},
+             {"layers", NULL, "time by category, and how much of it compute hides"},
+             {"sizes", NULL, "reads and writes by size"},
+             {"timeline", NULL, "bandwidth over time"},
+             {"top", NULL, "the slowest calls and block requests"},
+             {"log", NULL, "every call and block request"},
+             {"compute", "EXPR",
+              "the spans that are compute (default: those named compute, forward or backward)"},
+             {"depth", "N", "cut folders to their first N names"},
+             {"interval", "D", "the length of a timeline's rows (default: one that gives about 40 at most)"},
+             KERNEL_OPTIONS,
+             KERNEL_DURATION_OPTIONS,
+             {"minsize", "SIZE", "only transfers of at least SIZE"},
+             {"maxsize", "SIZE", "only transfers of at most SIZE"},
+             {0}},
+     .screen_rows = 10},
+    answer_io,
+    schema_at,
+    check_io,
+    &kernel_io,
+    .intersects = true,
+};

@@ -1,0 +1,65 @@
+/* Sums of calls by a key. Every table of `io` is a tally, or one rolled up into fewer keys. */
+#pragma once
+
+#include "base/map.h"
+#include "model/events.h"
+
+/* The kinds of call, and then any other span. */
+typedef enum { IO_READ, IO_WRITE, IO_SYNC, IO_METADATA, IO_KINDS, IO_NO_CALL = IO_KINDS } io_kind;
+
+/* A tally keeps only the first few words. */
+typedef union {
+    struct {
+        uint64_t window;
+        tl_string_id name; /* of a file, a call or a host */
+        uint32_t kind;
+        int64_t number; /* a pid, an action, a class of size, or a bin */
+        uint64_t cat;
+        int64_t tid;
+    };
+    uint64_t words[5];
+} io_key;
+
+enum { IO_BY_NAME = 2, IO_BY_NUMBER, IO_BY_CAT, IO_BY_TID };
+
+#define IO_SEVERAL UINT64_MAX
+
+/* A zeroed sum is empty. */
+typedef struct {
+    tl_i128 ns, bytes;
+    uint64_t count, errors;
+    uint64_t unsized, lumped; /* calls: of unknown size, and known only through aggregates */
+    uint64_t process;         /* a hash of the one that made all the calls, or IO_SEVERAL */
+    uint64_t first, end;      /* coded so that the greater is the outer */
+} io_sum;
+
+enum { IO_RECENT_KEYS = 64 };
+
+typedef struct {
+    tl_map sums;
+    uint32_t recent[IO_RECENT_KEYS]; /* indexes, by a cheap hash */
+} io_tally;
+
+/* The sums of keys that differ only in their kind. */
+typedef struct {
+    io_key key; /* with kind 0 */
+    io_sum kinds[IO_NO_CALL + 1];
+    io_sum calls, transfers;
+} io_group;
+
+io_tally io_tally_make(size_t key_words);
+/* Functions that add give false without memory. */
+bool io_tally_add(io_tally *tally, const io_key *key, const io_sum *sum);
+io_key io_tally_key(const io_tally *tally, size_t index);
+/* Adds each sum under the key that `reduce` makes of its own, unless that gives false. NULL keeps keys. */
+bool io_tally_roll(io_tally *into, const io_tally *from, bool (*reduce)(const void *context, io_key *key),
+                   const void *context);
+/* Its sums are empty where the tally has none. */
+io_group io_group_at(const io_tally *tally, io_key key);
+/* Each group once: start with `*next` at 0. */
+bool io_next_group(const io_tally *tally, size_t *next, io_group *group);
+
+void io_sum_add(io_sum *into, const io_sum *from);
+void io_sum_set_times(io_sum *sum, int64_t first_ns, int64_t end_ns);
+/* From the first start to the last end. */
+uint64_t io_sum_span(const io_sum *sum);
