@@ -107,7 +107,8 @@ TL_API void tl_query_set_runtime(tl_query *query, tl_runtime *runtime);
 TL_API void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context);
 TL_API void tl_query_on_message(tl_query *query, tl_message_fn message, void *context);
 /* Says in which output format the result will be written, for those that shape it: "table" and "svg"
- * keep to the command's `screen_rows` unless the option "limit" is set, and "lami" needs each time range. */
+ * keep to the command's `screen_rows` unless the option "limit" is set, "lami" needs each time range, and
+ * "arrow" lets frames of events come in parts. */
 TL_API void tl_query_set_format(tl_query *query, const char *format);
 /* Opens the traces without answering, and fails if the command cannot use them. */
 TL_API bool tl_query_check(const tl_query *query, tl_error *error);
@@ -168,6 +169,35 @@ TL_API const tl_notice *tl_result_notice(const tl_result *result, size_t index);
  * as a study's failed run. */
 TL_API bool tl_result_check(const tl_result *result, tl_error *error);
 TL_API void tl_result_free(tl_result *result);
+
+/* ---- Frames: tables in columns, and Arrow ---- */
+
+/* A frame never changes and does not depend on its result. Any thread may read it, and free it. */
+typedef struct tl_frame tl_frame;
+/* Defined in <tracelode/arrow.h>, and by any library that speaks Arrow's C interfaces. */
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowArrayStream;
+
+/* Sets *frame to the next table with all its pages and windows, or to NULL after the last. Events of a query
+ * whose format is "arrow" come in parts of about `rows`, with the same types in each; 0 gives only their
+ * columns, and SIZE_MAX all of them. */
+TL_API bool tl_result_next_frame(tl_result *result, size_t rows, tl_frame **frame, tl_error *error);
+TL_API void tl_frame_free(tl_frame *frame);
+/* A table without rows, for the name, the title and the columns. */
+TL_API const tl_table *tl_frame_head(const tl_frame *frame);
+TL_API size_t tl_frame_row_count(const tl_frame *frame);
+/* A column has one type: reals for a mixture of numbers that they hold exactly, and text for any other
+ * mixture. Text is valid UTF-8, and lasts as long as the frame. */
+TL_API tl_value tl_frame_value(const tl_frame *frame, size_t row, size_t column);
+
+/* These copy no data, and what they give may outlast the frame. The array is a struct of the columns. */
+TL_API bool tl_frame_arrow_schema(const tl_frame *frame, struct ArrowSchema *out, tl_error *error);
+TL_API bool tl_frame_arrow_array(const tl_frame *frame, struct ArrowArray *out, tl_error *error);
+TL_API bool tl_frame_arrow_stream(const tl_frame *frame, struct ArrowArrayStream *out, tl_error *error);
+/* The frames of the next table. The stream shares the result, which may be freed meanwhile, or asked for its
+ * notices and further tables afterwards. */
+TL_API bool tl_result_arrow_stream(tl_result *result, struct ArrowArrayStream *out, tl_error *error);
 
 /* ---- Output ---- */
 

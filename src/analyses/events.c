@@ -1,32 +1,20 @@
 #include "analyses/analysis.h"
+#include "analyses/event_columns.h"
+#include "model/vector.h"
+#include "query/outcome.h"
 #include "query/selection.h"
 #include "query/sorting_fold.h"
 #include "query/timeline.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { TS, DUR, KIND, NAME, CAT, PID, TID, CPU, HOST, FILE_NAME, ARGS, COLUMNS };
 enum { PAGE_ROWS = 1024, PAGE_BYTES = 1 << 20 };
 
-static const tl_column columns[COLUMNS] = {
-    {"ts_ns", TL_ROLE_TIME_NS, 0},
-    {"dur_ns", TL_ROLE_NS, 0},
-    {"kind", TL_ROLE_LABEL, 0},
-    {"name", TL_ROLE_LABEL, 0},
-    {"cat", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
-    {"pid", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
-    {"tid", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
-    {"cpu", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN, "cpu.id"},
-    {"host", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
-    {"file", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
-    {"args", TL_ROLE_LABEL, TL_SHOW_IF_KNOWN},
-};
-
-static const tl_schema schema = TL_SCHEMA("events", "Events", columns);
-
-/* In the sorter, the text of its arguments follows it. */
+/* In the sorter it is followed by a value for each single argument, the text of all arguments, and the text
+ * of those values, which hold its offset from the event. */
 typedef struct {
-    int64_t ts, dur, pid, tid, cpu;
+    int64_t ts, dur, pid, tid, cpu, rank;
     uint64_t source_order, position;
     tl_string_id name, cat, host, file;
     uint32_t args_length, kind;
@@ -36,14 +24,16 @@ typedef struct {
 typedef struct {
     const listed_event *event; /* NULL after the last */
     const char *args;
+    const tl_value *values; /* its batch's; NULL if it is from the sorter */
     uint64_t window;
 } waiting;
 
 /* Events come from the sorter and, when they are wanted by time, straight from ordered streams. */
 typedef struct {
     tl_run *run;
-    tl_needs needs;
-    tl_ordering ordering;
+    event_columns columns;
+    bool is_by_time, learns_types;
+    atomic_uint types[EVENT_MOST_COLUMNS];
     tl_sort_order order;
     tl_sorter *sorter;
     tl_timeline *timeline;
@@ -56,29 +46,48 @@ typedef struct {
     uint64_t page_window;
 } listing;
 
-TL_INLINE tl_value cell_of(const tl_pool *pool, const listed_event *event, size_t column) {
+static waiting unpack(const listing *l, const listed_event *event, uint64_t window) {
+    const char *args = event ? (const char *)(event + 1) + l->columns.key_count * sizeof(tl_value) : NULL;
+    return (waiting){event, args, NULL, window};
+}
+
+static tl_value key_value(const listing *l, const waiting *from, size_t key) {
+    if (from->values)
+        return from->values[l->columns.key_args[key]];
+    tl_value value = ((const tl_value *)(from->event + 1))[key];
+    if (tl_value_has_text(value))
+        value.text = (const char *)from->event + value.u;
+    return value;
+}
+
+TL_INLINE tl_value cell_of(const listing *l, const waiting *from, size_t column) {
+    const tl_pool *pool = l->run->pool;
+    const listed_event *event = from->event;
     switch (column) {
-    case TS: return tl_int_or_null(event->ts);
-    case DUR: return tl_int_or_null(event->dur);
-    case KIND: return tl_text(tl_slice_of(tl_kind_names[event->kind]));
-    case NAME: return tl_pooled(pool, event->name);
-    case CAT: return tl_pooled(pool, event->cat);
-    case PID: return tl_track_value(pool, event->pid);
-    case TID: return tl_track_value(pool, event->tid);
-    case CPU: return tl_int_or_null(event->cpu);
-    case HOST: return tl_pooled(pool, event->host);
-    case FILE_NAME: return tl_pooled(pool, event->file);
-    default: return tl_json((tl_slice){(const char *)(event + 1), event->args_length});
+    case EVENT_TS: return tl_int_or_null(event->ts);
+    case EVENT_DUR: return tl_int_or_null(event->dur);
+    case EVENT_KIND: return tl_text(tl_slice_of(tl_kind_names[event->kind]));
+    case EVENT_NAME: return tl_pooled(pool, event->name);
+    case EVENT_CAT: return tl_pooled(pool, event->cat);
+    case EVENT_PID: return tl_track_value(pool, event->pid);
+    case EVENT_TID: return tl_track_value(pool, event->tid);
+    case EVENT_CPU: return tl_int_or_null(event->cpu);
+    case EVENT_HOST: return tl_pooled(pool, event->host);
+    case EVENT_FILE: return tl_pooled(pool, event->file);
+    case EVENT_ARGS: return tl_json((tl_slice){from->args, event->args_length});
+    case EVENT_RANK: return tl_int_or_null(event->rank);
+    default: return key_value(l, from, column - EVENT_FIRST_KEY);
     }
 }
 
+/* A streamed event is only ever compared by its time. */
 static int compare_events(const void *left, const void *right, const void *context) {
     const listing *l = context;
     const listed_event *a = left;
     const listed_event *b = right;
-    size_t column = l->ordering.column;
-    int order =
-        tl_ordering_compare(l->ordering, cell_of(l->run->pool, a, column), cell_of(l->run->pool, b, column));
+    tl_ordering by = l->columns.ordering;
+    const waiting both[] = {unpack(l, a, 0), unpack(l, b, 0)};
+    int order = tl_ordering_compare(by, cell_of(l, &both[0], by.column), cell_of(l, &both[1], by.column));
     order = order ? order : TL_ORDER(a->ts, b->ts);
     order = order ? order : TL_ORDER(a->source_order, b->source_order);
     return order ? order : TL_ORDER(a->position, b->position);
@@ -87,41 +96,88 @@ static int compare_events(const void *left, const void *right, const void *conte
 /* Times sort by the key alone. Other columns leave it to compare_events. */
 static tl_sort_key key_of(const listing *l, const tl_batch *batch, size_t row) {
     tl_sort_key key = {batch->window ? batch->window[row] : 0, 0};
-    if (l->ordering.column != TS && l->ordering.column != DUR)
+    tl_ordering by = l->columns.ordering;
+    if (by.column != EVENT_TS && by.column != EVENT_DUR)
         return key;
-    int64_t time = l->ordering.column == TS ? batch->ts[row] : batch->dur[row];
+    int64_t time = by.column == EVENT_TS ? batch->ts[row] : batch->dur[row];
     uint64_t rising = (uint64_t)time - (uint64_t)INT64_MIN;
-    key.minor = time == TL_NONE ? UINT64_MAX : l->ordering.descending ? ~rising : rising;
+    key.minor = time == TL_NONE ? UINT64_MAX : by.descending ? ~rising : rising;
     return key;
 }
 
-static listed_event event_of(const tl_batch *batch, size_t row) {
+TL_INLINE listed_event event_of(const tl_batch *batch, size_t row) {
     return (listed_event){batch->source->reading.is_timeless ? TL_NONE : batch->ts[row],
                           batch->dur[row],
-                          batch->pid[row],
-                          batch->tid[row],
-                          batch->cpu[row],
+                          batch->pid ? batch->pid[row] : TL_NONE,
+                          batch->tid ? batch->tid[row] : TL_NONE,
+                          batch->cpu ? batch->cpu[row] : TL_NONE,
+                          batch->rank ? batch->rank[row] : TL_NONE,
                           batch->source->order,
                           batch->position[row],
                           batch->name[row],
-                          batch->cat[row],
-                          batch->host[row],
-                          batch->file[row],
-                          (uint32_t)batch->args[row].length,
+                          batch->cat ? batch->cat[row] : 0,
+                          batch->host ? batch->host[row] : 0,
+                          batch->file ? batch->file[row] : 0,
+                          batch->args ? (uint32_t)batch->args[row].length : 0,
                           batch->kind[row]};
 }
 
-static bool add_batch(const void *context, tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
-    for (size_t row = 0; row < batch->count; row++) {
-        tl_sort_key key = key_of(context, batch, row);
-        if (!tl_sorter_wants(sorter, key))
+static bool add_event(const listing *l, tl_sorter *sorter, tl_sort_key key, const tl_batch *batch, size_t row,
+                      tl_error *error) {
+    const event_columns *c = &l->columns;
+    tl_slice args = batch->args ? batch->args[row] : TL_LITERAL("");
+    size_t offset = sizeof(listed_event) + c->key_count * sizeof(tl_value);
+    size_t size = offset + args.length;
+    for (size_t i = 0; i < c->key_count; i++) {
+        tl_value value = tl_batch_values(batch, row)[c->key_args[i]];
+        size += tl_value_has_text(value) ? value.length : 0;
+    }
+    listed_event *event = tl_sorter_add(sorter, key, size, error);
+    if (!event)
+        return false;
+    *event = event_of(batch, row);
+    memcpy((char *)event + offset, args.data, args.length);
+    offset += args.length;
+    tl_value *values = (tl_value *)(event + 1);
+    for (size_t i = 0; i < c->key_count; i++) {
+        values[i] = tl_batch_values(batch, row)[c->key_args[i]];
+        if (!tl_value_has_text(values[i]))
             continue;
-        tl_slice args = batch->args[row];
-        listed_event *event = tl_sorter_add(sorter, key, sizeof *event + args.length, error);
-        if (!event)
+        memcpy((char *)event + offset, values[i].text, values[i].length);
+        values[i].u = offset;
+        offset += values[i].length;
+    }
+    return true;
+}
+
+static bool learn_types(const void *context, tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
+    (void)sorter;
+    (void)error;
+    listing *l = (listing *)context;
+    const int64_t *ids[] = {batch->pid, batch->tid};
+    for (size_t i = 0; i < TL_COUNT(ids); i++) {
+        unsigned types = 0;
+        for (size_t row = 0; ids[i] && row < batch->count; row++)
+            types |= tl_types_of(tl_track_value(batch->pool, ids[i][row]));
+        l->types[EVENT_PID + i] |= types;
+    }
+    for (size_t i = 0; i < l->columns.key_count; i++) {
+        unsigned types = 0;
+        for (size_t row = 0; row < batch->count; row++)
+            types |= tl_types_of(tl_batch_values(batch, row)[l->columns.key_args[i]]);
+        l->types[EVENT_FIRST_KEY + i] |= types;
+    }
+    return true;
+}
+
+static bool add_batch(const void *context, tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
+    const listing *l = context;
+    if (l->learns_types)
+        learn_types(context, sorter, batch, error);
+    for (size_t row = 0; row < batch->count; row++) {
+        tl_sort_key key = key_of(l, batch, row);
+        if (tl_sorter_wants(sorter, key) && !add_event(l, sorter, key, batch, row, error))
             return false;
-        *event = event_of(batch, row);
-        memcpy(event + 1, args.data, args.length);
     }
     return true;
 }
@@ -131,8 +187,7 @@ static bool read_sorted(listing *l, tl_error *error) {
     tl_sort_key key = {0};
     if (!tl_sorter_next(l->sorter, &record, &key, error))
         return false;
-    const listed_event *event = record;
-    l->sorted = (waiting){event, event ? (const char *)(event + 1) : NULL, key.major};
+    l->sorted = unpack(l, record, key.major);
     return true;
 }
 
@@ -144,8 +199,9 @@ static bool read_streamed(listing *l, tl_error *error) {
     l->streamed.event = NULL;
     if (batch) {
         l->streamed_event = event_of(batch, row);
-        l->streamed =
-            (waiting){&l->streamed_event, batch->args[row].data, batch->window ? batch->window[row] : 0};
+        l->streamed = (waiting){&l->streamed_event, batch->args ? batch->args[row].data : NULL,
+                                batch->arg_count ? tl_batch_values(batch, row) : NULL,
+                                batch->window ? batch->window[row] : 0};
     }
     return true;
 }
@@ -178,9 +234,10 @@ static bool start_page(listing *l, tl_error *error) {
     }
     tl_table_free(l->page);
     l->page_window = l->window;
-    l->page = tl_run_table(l->run, &schema, l->page_window);
-    if (l->page)
-        l->page->layout = TL_LAYOUT_LOG;
+    unsigned types[EVENT_MOST_COLUMNS];
+    for (size_t i = 0; i < EVENT_MOST_COLUMNS; i++)
+        types[i] = l->types[i];
+    l->page = event_columns_table(l->run, &l->columns, l->learns_types ? types : NULL, l->page_window);
     return l->page || tl_out_of_memory(error);
 }
 
@@ -191,7 +248,19 @@ static void finish(listing *l) {
     tl_timeline_close(l->timeline);
     l->timeline = NULL;
     if (!l->run->limit || l->listed < l->run->limit)
-        tl_explain_selection(l->run, &l->needs, 0);
+        tl_explain_selection(l->run, &l->columns.needs, l->columns.needs.arg_count);
+}
+
+TL_INLINE void put_cell(listing *l, tl_value *cells, size_t column, size_t *bytes) {
+    int place = l->columns.places[column];
+    if (place == EVENT_NO_PLACE)
+        return;
+    tl_value value = cell_of(l, l->next, column);
+    if (column >= EVENT_ARGS && tl_value_has_text(value)) {
+        value.text = tl_arena_copy(&l->page->text, tl_value_text(value)).data;
+        *bytes += value.length;
+    }
+    cells[place] = value;
 }
 
 static bool next_page(void *self, const tl_table **page, tl_error *error) {
@@ -206,20 +275,19 @@ static bool next_page(void *self, const tl_table **page, tl_error *error) {
     for (size_t bytes = 0; l->next->event && l->window == l->page_window && l->page->row_count < PAGE_ROWS &&
                            bytes < PAGE_BYTES;) {
         tl_value *cells = tl_table_add_row(l->page);
-        tl_slice args = tl_arena_copy(&l->page->text, (tl_slice){l->next->args, l->next->event->args_length});
-        if (!cells || l->page->text.failed)
+        if (!cells)
             return tl_out_of_memory(error);
-#pragma GCC unroll 10
-        for (size_t column = 0; column < ARGS; column++)
-            cells[column] = cell_of(l->run->pool, l->next->event, column);
-        cells[ARGS] = tl_json(args);
-        bytes += args.length;
+#pragma GCC unroll 12
+        for (size_t column = 0; column < EVENT_FIRST_KEY; column++)
+            put_cell(l, cells, column, &bytes);
+        for (size_t key = 0; key < l->columns.key_count; key++)
+            put_cell(l, cells, EVENT_FIRST_KEY + key, &bytes);
         l->listed++;
         if (!advance(l, error))
             return false;
     }
     *page = l->page;
-    return true;
+    return !l->page->text.failed || tl_out_of_memory(error);
 }
 
 static void free_listing(void *self) {
@@ -230,26 +298,52 @@ static void free_listing(void *self) {
     free(l);
 }
 
+/* Arrow wants types before rows. The ids in a stream are integers, but its arguments cost a pass. */
+static bool learn_streams_types(listing *l, tl_error *error) {
+    if (!tl_fold_prepare_repeats(l->run, error))
+        return false;
+    bool has_streams = false;
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(l->run, &walk));)
+        has_streams |= tl_streams_of(source) != NULL;
+    if (!has_streams)
+        return true;
+    l->types[EVENT_PID] = l->types[EVENT_TID] = TL_HOLDS(TL_INT);
+    if (!l->columns.key_count)
+        return true;
+    tl_sorting_fold fold = {l->columns.needs, &l->order, learn_types, l};
+    fold.needs.columns &= ~(unsigned)TL_NEED_ARGS;
+    tl_sorter *empty = tl_fold_into_sorter(l->run, &fold, error);
+    bool ok = empty;
+    tl_sorter_free(empty);
+    return ok;
+}
+
 static bool answer_events(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
     (void)self;
     listing *l = calloc(1, sizeof *l);
-    if (!tl_answer_add_pages(answer, (tl_pages){l, next_page, free_listing, schema.name}, error))
+    if (!tl_answer_add_pages(answer, (tl_pages){l, next_page, free_listing, event_usual_schema.name}, error))
         return false;
     l->run = run;
     l->order =
         (tl_sort_order){compare_events, l, tl_run_sort_memory(run), tl_run_has_windows(run) ? 0 : run->limit};
-    l->needs = run->needs;
-    l->needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_FILE |
-                        TL_NEED_POSITION | TL_NEED_ARGS | TL_NEED_CLOCK;
-    if (!tl_run_ordering(run, columns, COLUMNS, "ts_ns", &l->ordering, error))
+    const event_columns *c = &l->columns;
+    if (!event_columns_choose(run, &l->columns, error))
         return false;
-    bool is_by_time = l->ordering.column == TS && !l->ordering.descending && !run->has_periods;
+    l->is_by_time = c->ordering.column == EVENT_TS && !c->ordering.descending && !run->has_periods;
+    l->learns_types = run->settings->for_arrow;
+    if (l->learns_types && l->is_by_time && !learn_streams_types(l, error))
+        return false;
     l->sorter =
-        tl_fold_into_sorter(run, &(tl_sorting_fold){l->needs, &l->order, add_batch, l, is_by_time}, error);
+        tl_fold_into_sorter(run, &(tl_sorting_fold){c->needs, &l->order, add_batch, l, l->is_by_time}, error);
     if (!l->sorter)
         return false;
-    l->timeline = is_by_time ? tl_timeline_open(run, &l->needs, &run->filter, run->limit, error) : NULL;
-    return l->timeline || !is_by_time;
+    if (!l->is_by_time) {
+        tl_explain_selection(run, &c->needs, c->needs.arg_count);
+        return true;
+    }
+    l->timeline = tl_timeline_open(run, &c->needs, &run->filter, run->limit, error);
+    return l->timeline;
 }
 
 const tl_analysis tl_events = {
@@ -260,9 +354,12 @@ const tl_analysis tl_events = {
      .examples = "tracelode events traces/ --limit 10\n"
                  "tracelode events traces/ --sort dur_ns --limit 5\n"
                  "tracelode events traces/ --where 'args.ret < 0' --format json\n"
+                 "tracelode events traces/ --columns ts_ns,name,args.ret --format csv\n"
                  "tracelode events traces/ --begin +10ms --end +11ms\n",
-     .options = (const tl_option[]){{0}}},
+     .options =
+         (const tl_option[]){
+             {"columns", "COLUMN,...", "only these; also rank, and args.KEY for one argument"}, {0}}},
     answer_events,
     tl_only_schema,
-    .details = &schema,
+    .details = &event_usual_schema,
 };

@@ -159,6 +159,7 @@ void tl_query_set_format(tl_query *query, const char *format) {
     query->settings.for_people = !strcmp(format, tl_terminal_output.name);
     query->settings.for_lami = !strcmp(format, tl_lami_output.name);
     query->settings.for_charts = !strcmp(format, "svg");
+    query->settings.for_arrow = !strcmp(format, "arrow");
 }
 
 static const tl_schema *own_schema(const tl_schemas *schemas, size_t index) {

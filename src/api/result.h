@@ -15,7 +15,6 @@ struct tl_result {
     size_t next_table, next_pages;
     const tl_table *held; /* read ahead, and to be given next */
     bool has_gathered;
-    bool keeps_types; /* every part of a table must have the same Arrow types */
     tl_schemas schemas;
     tl_notices notices;
     tl_error failure;

@@ -38,6 +38,7 @@ typedef struct {
      * ".MEMBER" adds to the cell of the one before. */
     const char *cell;
     const char *heading; /* for people and LAMI; NULL for the name */
+    unsigned types;      /* what all its pages hold, as in model/vector.h, if the first knows that; else 0 */
 } tl_column;
 
 /* A kind of table. */
