@@ -1,0 +1,113 @@
+"""The table of `timers`, as dictionaries of lists and as xarray data sets."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from . import metrics
+from ._errors import Notice, UsageError, warn
+from ._extras import require
+from ._table import Answer
+
+if TYPE_CHECKING:
+    import xarray
+
+COLUMNS = {
+    metrics.tavg: "mean_s",
+    metrics.tmed: "median_s",
+    metrics.tstd: "stddev_s",
+    metrics.tmax: "max_s",
+    metrics.pemax: "max_rank",
+    metrics.tmin: "min_s",
+    metrics.pemin: "min_rank",
+    metrics.count: "count",
+}
+
+
+class TimerProfile(dict[str, list[Any]]):
+    """One run's timers: `region`, and a list for each metric, with None for what the log does not give.
+
+    `ncpus` is the regions' own cores where they all have the same, and else the run's. `run` is the run's row
+    in the table `runs`.
+    """
+
+    def __init__(self, rows: Sequence[dict[str, Any]], run: dict[str, Any]) -> None:
+        super().__init__(region=[row["region"] for row in rows])
+        self.update({metric: [row[column] for row in rows] for metric, column in COLUMNS.items()})
+        self.run = run
+        own_cores = {row["cores"] for row in rows}
+        self.ncpus: int | None = (own_cores.pop() if len(own_cores) == 1 else None) or run["cores"]
+
+    @property
+    def metrics(self) -> list[metrics.Metric]:
+        """Those that the log gives."""
+        return [metric for metric in COLUMNS if any(value is not None for value in self[metric])]
+
+    def to_xarray(self) -> xarray.Dataset:
+        """By region. A name that comes again gets _2, _3 and so on, and unknown values are NaN."""
+        variables = {
+            str(metric): (
+                "region",
+                [math.nan if value is None else value for value in self[metric]],
+                {"long_name": metric.name, "units": metric.unit, "description": metric.description},
+            )
+            for metric in COLUMNS
+        }
+        sizes = {"ncpus": self.ncpus, "nodes": self.run["nodes"]}
+        coordinates = {name: math.nan if size is None else size for name, size in sizes.items()}
+        dataset: xarray.Dataset = require("xarray", "xarray").Dataset(
+            variables, {"region": distinct(self["region"]), "run": self.run["run"], **coordinates}
+        )
+        return dataset
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    taken = set(names)
+    latest: dict[str, int] = {}
+    labels = []
+    for name in names:
+        label, number = name, latest.get(name, 1)
+        while name in latest and label in taken:
+            number += 1
+            label = f"{name}_{number}"
+        latest[name] = number
+        taken.add(label)
+        labels.append(label)
+    return labels
+
+
+def profiles_of(answer: Answer, component: str | None) -> list[TimerProfile]:
+    by_run = defaultdict(list)
+    for row in answer.tables["timers"]:
+        if component in (None, row["component"]):
+            by_run[row["run"]].append(row)
+    if len(answer) and not by_run:
+        known = ", ".join(sorted(set(filter(None, answer["component"]))))
+        raise UsageError(f"there is no component {component!r}; the logs have {known}")
+    return [TimerProfile(by_run[run["run"]], run) for run in answer.tables["runs"] if run["run"] in by_run]
+
+
+def to_xarray(profiles: Sequence[TimerProfile]) -> xarray.Dataset:
+    """Several runs, by region and ncpus. Runs of one size lie side by side, and failed ones are left out."""
+    failed = [p.run["run"] for p in profiles if p.run["status"] == "failed"]
+    warn(Notice("skipped", name, None, 1, "the run failed, and is left out") for name in failed)
+    sound = [profile for profile in profiles if profile.run["run"] not in failed]
+    if not sound:
+        raise UsageError("no run has such timers")
+    for profile in sound:
+        if profile.ncpus is None:
+            raise UsageError(
+                f"{profile.run['run']}: nothing tells its cores; give cores= with one for each run"
+            )
+    if len({profile.run["simulated_days"] for profile in sound} - {None}) > 1:
+        warn([Notice("ambiguous", None, None, 1, "the runs differ in length; scaling() allows for that")])
+    parts = [profile.to_xarray() for profile in sorted(sound, key=lambda profile: profile.ncpus or 0)]
+    regions = list(dict.fromkeys(region for part in parts for region in part["region"].values.tolist()))
+    joined = require("xarray", "xarray").concat(
+        [part.reindex(region=regions) for part in parts], "ncpus", coords=["run", "nodes"]
+    )
+    dataset: xarray.Dataset = joined.transpose("region", "ncpus")
+    return dataset
