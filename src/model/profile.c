@@ -1,11 +1,16 @@
 #include "model/profile.h"
 
+#include <stdlib.h>
+
 tl_profile tl_profile_make(void) {
-    return (tl_profile){tl_map_make(2, sizeof(tl_region))};
+    return (tl_profile){tl_map_make(2, sizeof(tl_region)), .values = tl_map_make(1, sizeof(tl_value))};
 }
 
 void tl_profile_free(tl_profile *profile) {
     tl_map_free(&profile->regions);
+    tl_map_free(&profile->values);
+    free(profile->metrics.items);
+    *profile = tl_profile_make();
 }
 
 static tl_region_id put(tl_profile *profile, tl_region_id parent, tl_string_id name, uint64_t window) {
@@ -39,4 +44,28 @@ tl_value tl_metric_add(tl_value a, tl_value b) {
     if (a.type == TL_REAL || b.type == TL_REAL)
         return tl_real((double)(tl_value_real(a) + tl_value_real(b)));
     return tl_wide(whole_of(a) + whole_of(b));
+}
+
+tl_metric *tl_profile_metric(tl_profile *profile, tl_string_id name) {
+    for (size_t i = 0; i < profile->metrics.count; i++)
+        if (profile->metrics.items[i].name == name)
+            return &profile->metrics.items[i];
+    return tl_array_push(&profile->metrics, (tl_metric){name})
+               ? &profile->metrics.items[profile->metrics.count - 1]
+               : NULL;
+}
+
+bool tl_profile_add(tl_profile *profile, tl_region_id id, tl_string_id metric, tl_value value) {
+    tl_metric *kind = tl_profile_metric(profile, metric);
+    tl_value *kept = kind ? tl_map_put(&profile->values, &(uint64_t){(uint64_t)id << 32 | metric}) : NULL;
+    if (!kept)
+        return false;
+    kind->is_number |= tl_value_is_number(value);
+    *kept = tl_metric_add(*kept, value);
+    return true;
+}
+
+tl_value tl_profile_value(const tl_profile *profile, tl_region_id id, tl_string_id metric) {
+    const tl_value *value = tl_map_find(&profile->values, &(uint64_t){(uint64_t)id << 32 | metric});
+    return value ? *value : tl_null();
 }

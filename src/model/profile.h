@@ -11,7 +11,9 @@ typedef uint32_t tl_region_id;
 
 /* Arguments of a profile's events. A metric M that is a number comes as M_sum, and a time's name ends in _ns.
  */
-#define TL_OWN_METRICS "own_metrics" /* a list of those that do not include the regions below */
+#define TL_OWN_METRICS "own_metrics"     /* a list of those that do not include the regions below */
+#define TL_TIMED_BY_HOST "timed_by_host" /* true if the file has no kernels, and `dur` is cpu_time */
+#define TL_SYMBOL "symbol"               /* the name before it was demangled */
 /* Metrics: how long the device needs, at its best, for the region's arithmetic and for its bytes. */
 #define TL_LEAST_COMPUTE "least_compute_ns"
 #define TL_LEAST_MEMORY "least_memory_ns"
@@ -30,7 +32,17 @@ typedef struct {
 } tl_region;
 
 typedef struct {
+    tl_string_id name;
+    bool is_number; /* in some region; else it is a property, of which the last value holds */
+    bool is_own;    /* it does not include the regions below */
+} tl_metric;
+
+typedef struct {
     tl_map regions; /* (parent, name or window) -> tl_region */
+    TL_ARRAY(tl_metric) metrics;
+    tl_map values;         /* (region << 32 | metric's name) -> tl_value */
+    bool has_aggregates;   /* it was read from profiles, and not only made of spans */
+    bool is_timed_by_host; /* all those were */
 } tl_profile;
 
 tl_profile tl_profile_make(void);
@@ -38,6 +50,13 @@ void tl_profile_free(tl_profile *profile);
 /* Both make the region when it is new, and give TL_NO_REGION without memory. */
 tl_region_id tl_profile_root(tl_profile *profile, uint64_t window);
 tl_region_id tl_profile_child(tl_profile *profile, tl_region_id parent, tl_string_id name);
+
+/* Made when it is new. NULL without memory. */
+tl_metric *tl_profile_metric(tl_profile *profile, tl_string_id name);
+/* A number is added, and other values replace. Text must last as long as the profile. False without memory.
+ */
+bool tl_profile_add(tl_profile *profile, tl_region_id id, tl_string_id metric, tl_value value);
+tl_value tl_profile_value(const tl_profile *profile, tl_region_id id, tl_string_id metric);
 
 static inline size_t tl_profile_size(const tl_profile *profile) {
     return profile->regions.count;

@@ -1,198 +1,110 @@
-#include "query/nesting.h"
+#include "base/demangle.h"
+#include "query/fold.h"
+#include "query/nester.h"
+#include "query/summary.h"
 
-#include "query/sorting_fold.h"
-
+#include <stdatomic.h>
 #include <stdlib.h>
 
-/* Tracers round a start and a duration separately, so a child can seem to outlast its parent. */
-enum { ROUNDING_NS = 1000, MOST_TIED = 1 << 16 };
+/* Arguments are dear to read, so a pass begins without them, and starts again at a source that needs more. */
+enum { WANTS_LINKS = 1, WANTS_METRICS = 2 };
 
-/* Sorted by track and start, then the longest first. */
 typedef struct {
-    int64_t ts, dur;
-    uint64_t window;
-    const tl_source *source;
-    uint64_t position;
-    uint32_t calls; /* of an aggregate; else 0 */
-    tl_string_id name;
-    uint64_t is_begin_ordered;
-} span;
+    tl_sort_order intervals, links;
+    unsigned asked;
+    _Atomic unsigned *wanted;
+} question;
 
-static int compare_spans(const void *left, const void *right, const void *context) {
-    (void)context;
-    const span *a = left;
-    const span *b = right;
-    int order = TL_ORDER(b->dur, a->dur);
-    order = order ? order : TL_ORDER(a->source->order, b->source->order);
-    return order ? order : TL_ORDER(a->position, b->position);
+typedef struct {
+    const question *question;
+    tl_sorter *intervals, *links;
+} state;
+
+static void free_state(void *self) {
+    state *s = self;
+    tl_sorter_free(s->intervals);
+    tl_sorter_free(s->links);
+    free(s);
 }
 
-/* Files are apart, since ids repeat among them. But one DFTracer process may be split over several. */
-static uint64_t track_of(const tl_batch *batch, size_t row) {
-    bool is_unique =
-        batch->source->reading.has_global_ids && batch->host[row] && batch->pid[row] && batch->tid[row];
-    uint64_t track =
-        is_unique ? tl_hash_mix(1, batch->host[row]) : tl_hash_mix(UINT64_C(1) << 63, batch->source->order);
-    if (batch->nesting[row] > TL_NESTS_NOWHERE)
-        return tl_hash_mix(track, batch->nesting[row]);
-    return tl_hash_mix(tl_hash_mix(track, (uint64_t)batch->pid[row]), (uint64_t)batch->tid[row]);
+static void *make_state(const void *context) {
+    const question *q = context;
+    state *s = malloc(sizeof *s);
+    if (!s)
+        return NULL;
+    *s = (state){q, tl_sorter_new(&q->intervals), tl_sorter_new(&q->links)};
+    if (s->intervals && s->links)
+        return s;
+    free_state(s);
+    return NULL;
 }
 
-static bool add_batch(const void *context, tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
-    (void)context;
-    for (size_t row = 0; row < batch->count; row++) {
-        if (batch->dur[row] == TL_NONE || batch->nesting[row] == TL_NESTS_NOWHERE)
-            continue;
-        uint64_t track = track_of(batch, row);
-        tl_sort_key key = {batch->repeats_events ? tl_hash_mix(track, batch->window[row]) : track,
-                           (uint64_t)batch->ts[row] - (uint64_t)INT64_MIN};
-        span *s = tl_sorter_add(sorter, key, sizeof *s, error);
-        if (!s)
-            return false;
-        *s = (span){batch->ts[row],
-                    batch->dur[row],
-                    batch->window ? batch->window[row] : 0,
-                    batch->source,
-                    batch->position[row],
-                    batch->kind[row] == TL_AGGREGATE ? (uint32_t)batch->calls[row].count : 0,
-                    batch->name[row],
-                    batch->nesting[row] != TL_NESTS_IN_THREAD};
+static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
+    const state *s = self;
+    const tl_reading *reading = &batch->source->reading;
+    if (!reading->has_links)
+        return tl_add_intervals(s->intervals, batch, error);
+    unsigned wanted = WANTS_LINKS | (reading->is_profile ? WANTS_METRICS : 0);
+    if (!(wanted & ~s->question->asked))
+        return tl_add_links(s->links, batch, error);
+    atomic_fetch_or(s->question->wanted, wanted);
+    return tl_fail(error, TL_ERROR_INPUT, "the pass lacks the spans' links");
+}
+
+static bool merge_states(void *into, void *from, tl_error *error) {
+    return tl_sorter_join(((state *)into)->intervals, ((state *)from)->intervals, error) &&
+           tl_sorter_join(((state *)into)->links, ((state *)from)->links, error);
+}
+
+static state *fold_spans(tl_run *run, question *q, tl_error *error) {
+    tl_fold fold = {run->needs, 0, q, make_state, add_batch, merge_states, free_state};
+    tl_needs *needs = &fold.needs;
+    needs->columns |= TL_INTERVAL_NEEDS | (q->asked & WANTS_METRICS ? TL_NEED_ARGS : 0);
+    if (q->asked && needs->arg_count + 2 > TL_MAX_ARG_COLUMNS) {
+        tl_error_set(error, TL_ERROR_USAGE, "--where names too many arguments");
+        return NULL;
     }
-    return true;
-}
-
-typedef struct {
-    int64_t end_ns;
-    int64_t covered_ns; /* children have been taken off its self time up to here */
-    tl_string_id name;
-    tl_region_id region;
-    tl_region_id path; /* the same path in the current window, which may be a later one than its own */
-} frame;
-
-typedef struct {
-    tl_profile *profile;
-    bool by_track;
-    frame stack[TL_MAX_NESTING];
-    size_t depth;
-    uint64_t window;
-    tl_region_id root;
-    TL_ARRAY(span) tied; /* spans of one track that start together */
-    uint64_t overlapping, too_deep;
-} sweep;
-
-static void enter_window(sweep *w, uint64_t window) {
-    if (w->root != TL_NO_REGION && window == w->window)
-        return;
-    w->window = window;
-    w->root = tl_profile_root(w->profile, window);
-    for (size_t i = 0; i < w->depth; i++)
-        w->stack[i].path = tl_profile_child(w->profile, i ? w->stack[i - 1].path : w->root, w->stack[i].name);
-}
-
-static void leave_finished(sweep *w, const span *s) {
-    bool overlaps = false;
-    for (; w->depth; w->depth--) {
-        tl_i128 inside = (tl_i128)w->stack[w->depth - 1].end_ns - s->ts;
-        tl_i128 outside = s->dur - inside;
-        if (inside > 0 && outside <= TL_MIN(inside, ROUNDING_NS))
-            break;
-        overlaps |= inside > ROUNDING_NS;
+    if (q->asked) {
+        needs->arg_keys[needs->arg_count++] = "span_id";
+        needs->arg_keys[needs->arg_count++] = "parent_span_id";
     }
-    w->overlapping += overlaps;
+    /* The two sorters share the memory, where both may fill. */
+    size_t memory = tl_run_sort_memory(run) / (q->asked ? 2 : 1);
+    q->intervals = tl_interval_order(memory);
+    q->links = tl_family_order(memory);
+    tl_error attempt = {0};
+    state *s = tl_fold_events(run, &fold, &attempt);
+    if (!s && *q->wanted != q->asked) {
+        q->asked = *q->wanted;
+        return fold_spans(run, q, error);
+    }
+    if (!s)
+        *error = attempt;
+    return s;
 }
 
-static bool place(sweep *w, const span *s) {
-    if (!s->calls)
-        leave_finished(w, s);
-    if (!s->calls && w->depth == TL_MAX_NESTING) {
-        w->too_deep++;
+bool tl_nester_count(tl_nester *nester, tl_region_id id, uint64_t calls, int64_t dur) {
+    tl_region *region = tl_profile_region(nester->profile, id);
+    region->count += calls;
+    region->total_ns += dur;
+    region->self_ns += dur;
+    if (!nester->plan->durations)
         return true;
-    }
-    enter_window(w, s->window);
-    frame *parent = w->depth && !s->calls ? &w->stack[w->depth - 1] : NULL;
-    tl_region_id id = tl_profile_child(w->profile, parent ? parent->path : w->root, s->name);
-    if (id == TL_NO_REGION)
+    tl_summary *summary = tl_map_put(nester->plan->durations, &(uint64_t){id});
+    return summary && tl_summary_add_lump(summary, calls, tl_int(dur), tl_null(), tl_null());
+}
+
+bool tl_nest(tl_run *run, const tl_nesting_plan *plan, tl_profile *profile, tl_error *error) {
+    _Atomic unsigned wanted = 0;
+    question q = {.wanted = &wanted};
+    state *s = fold_spans(run, &q, error);
+    if (!s)
         return false;
-    tl_region *region = tl_profile_region(w->profile, id);
-    region->count += TL_MAX(s->calls, 1);
-    region->total_ns += s->dur;
-    region->self_ns += s->dur;
-    int64_t end_ns = s->ts + s->dur;
-    if (parent && TL_MIN(end_ns, parent->end_ns) > parent->covered_ns) {
-        tl_profile_region(w->profile, parent->region)->self_ns -=
-            TL_MIN(end_ns, parent->end_ns) - TL_MAX(s->ts, parent->covered_ns);
-        parent->covered_ns = TL_MIN(end_ns, parent->end_ns);
-    }
-    if (!s->calls && s->dur)
-        w->stack[w->depth++] = (frame){end_ns, s->ts, s->name, id, id};
-    return true;
-}
-
-static bool is_written_at_end(const span *s) {
-    return s->source->reading.children_first && !s->is_begin_ordered;
-}
-
-/* Time cannot say which of two equal spans holds the other, or whether an empty span lies in one that
- * starts with it. The order in which the tracer writes can. */
-static bool place_tied(sweep *w) {
-    const span *tied = w->tied.items;
-    size_t count = w->tied.count;
-    size_t lasting = 0;
-    w->tied.count = 0;
-    while (lasting < count && tied[lasting].dur)
-        lasting++;
-    size_t before = lasting;
-    bool ok = true;
-    for (; before < count &&
-           (!lasting || is_written_at_end(&tied[before]) || tied[before].position < tied[0].position);
-         before++)
-        ok &= place(w, &tied[before]);
-    for (size_t first = 0, end = 0; first < lasting; first = end) {
-        while (end < lasting && tied[end].dur == tied[first].dur)
-            end++;
-        for (size_t i = first; i < end; i++)
-            ok &= place(w, &tied[is_written_at_end(&tied[first]) ? first + end - 1 - i : i]);
-    }
-    for (; before < count; before++)
-        ok &= place(w, &tied[before]);
-    return ok;
-}
-
-static bool sweep_spans(sweep *w, tl_sorter *sorter, tl_error *error) {
-    for (tl_sort_key last = {0}, key = {0};; last = key) {
-        const void *next;
-        if (!tl_sorter_next(sorter, &next, &key, error))
-            return false;
-        bool ends_tie =
-            !next || key.major != last.major || key.minor != last.minor || w->tied.count == MOST_TIED;
-        if (ends_tie && !place_tied(w))
-            return tl_out_of_memory(error);
-        if (!next)
-            return true;
-        if (key.major != last.major)
-            w->depth = 0;
-        span added = *(const span *)next;
-        added.window = w->by_track ? key.major : added.window;
-        if (!tl_array_push(&w->tied, added))
-            return tl_out_of_memory(error);
-    }
-}
-
-bool tl_nest_spans(tl_run *run, bool by_track, tl_profile *profile, tl_error *error) {
-    tl_sort_order order = {.compare = compare_spans, .memory = tl_run_sort_memory(run)};
-    tl_sorting_fold fold = {run->needs, &order, add_batch};
-    fold.needs.columns |= TL_NEED_THREAD | TL_NEED_HOST | TL_NEED_POSITION | TL_NEED_NESTING;
-    tl_sorter *sorter = tl_fold_into_sorter(run, &fold, error);
-    if (!sorter)
-        return false;
-    sweep w = {.profile = profile, .by_track = by_track, .root = TL_NO_REGION};
-    bool ok = sweep_spans(&w, sorter, error);
-    tl_notices_add(&run->notices, TL_NOTICE_AMBIGUOUS, NULL, TL_NO_OFFSET, w.overlapping,
-                   "a span starts inside another and ends after it; they are shown side by side");
-    tl_notices_add(
-        &run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, w.too_deep,
-        "a span nests beyond the limit of 1,000 levels; its time is self time of the deepest one shown");
-    free(w.tied.items);
-    tl_sorter_free(sorter);
+    tl_nester nester = {run, plan, profile, tl_frames_make(run->pool, plan->frames)};
+    bool ok = tl_sweep_intervals(&nester, s->intervals, error) && tl_sweep_links(&nester, s->links, error);
+    tl_notices_add(&run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, nester.frames.mangled,
+                   TL_NO_DEMANGLER);
+    tl_frames_free(&nester.frames);
+    free_state(s);
     return ok;
 }

@@ -1,10 +1,20 @@
-/* Folds spans into a profile. What lies inside what comes from the intervals alone. */
+/* Folds spans into a profile. What lies inside what comes from the intervals, or from the spans' own word
+ * in a format that has links. */
 #pragma once
 
 #include "model/profile.h"
+#include "query/family.h"
+#include "query/frames.h"
 #include "query/run.h"
 
-enum { TL_MAX_NESTING = 1000 };
+typedef struct {
+    bool by_track; /* the profile has a root for each thread, or each file with links; else for each window */
+    tl_frame_format frames;
+    tl_map *durations; /* region -> tl_summary; NULL if they are not wanted */
+} tl_nesting_plan;
 
-/* The profile has a root for each window, or with `by_track` for each thread. */
-bool tl_nest_spans(tl_run *run, bool by_track, tl_profile *profile, tl_error *error);
+bool tl_nest(tl_run *run, const tl_nesting_plan *plan, tl_profile *profile, tl_error *error);
+
+static inline bool tl_nest_spans(tl_run *run, bool by_track, tl_profile *profile, tl_error *error) {
+    return tl_nest(run, &(tl_nesting_plan){by_track}, profile, error);
+}

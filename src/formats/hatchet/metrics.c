@@ -1,6 +1,7 @@
 #include "formats/hatchet/metrics.h"
 
 #include "base/number.h"
+#include "model/profile.h"
 
 #include <strings.h>
 
@@ -13,7 +14,9 @@ static const char *const other_names[][2] = {{"DeviceId", "device_id"},
                                              {"DeviceType", "device_type"},
                                              {"span_id", "span_id_"},
                                              {"parent_span_id", "parent_span_id_"},
-                                             {"own_metrics", "own_metrics_"}};
+                                             {TL_OWN_METRICS, TL_OWN_METRICS "_"},
+                                             {TL_SYMBOL, TL_SYMBOL "_"},
+                                             {TL_TIMED_BY_HOST, TL_TIMED_BY_HOST "_"}};
 
 typedef struct {
     size_t place;

@@ -70,7 +70,7 @@ static bool add_container(reader *r, uint64_t count, bool is_map, size_t depth) 
     tl_buffer_add_char(r->out, is_map ? '{' : '[');
     for (uint64_t i = 0; i < count; i++) {
         tl_buffer_repeat(r->out, ",", i > 0);
-        if (depth > TL_JSON_MAX_DEPTH * 3 || (is_map && !add_value(r, depth + 1, true)) ||
+        if (depth > (size_t)TL_JSON_MAX_DEPTH * 3 || (is_map && !add_value(r, depth + 1, true)) ||
             !add_value(r, depth + 1, false))
             return false;
     }

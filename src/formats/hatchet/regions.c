@@ -158,7 +158,9 @@ static bool add_region(emitter *e, size_t index, size_t parent, const subtree *t
     rows->batch.calls[rows->batch.count - 1] = (tl_calls){(uint64_t)TL_MAX(count, 0), TL_NONE, TL_NONE};
     if (rows->wants_args) {
         put_metrics(e, tree);
-        tl_rows_put(rows, TL_LITERAL("symbol"), demangling == TL_DEMANGLED ? tl_text(symbol) : tl_null());
+        if (e->clock == HATCHET_CPU_TIME)
+            tl_rows_put(rows, TL_LITERAL(TL_TIMED_BY_HOST), (tl_value){.type = TL_BOOL, .i = 1});
+        tl_rows_put(rows, TL_LITERAL(TL_SYMBOL), demangling == TL_DEMANGLED ? tl_text(symbol) : tl_null());
         tl_rows_put(rows, TL_LITERAL("span_id"), tl_uint(index));
         tl_rows_put(rows, TL_LITERAL("parent_span_id"), parent == SIZE_MAX ? tl_null() : tl_uint(parent));
         tl_rows_close(rows);

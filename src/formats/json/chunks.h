@@ -10,8 +10,8 @@ enum { TL_LONGEST_CHUNK = 256 << 20, TL_MOST_FAULTS = 12 };
 /* A kind of fault. Each reader has a table of them. */
 typedef struct {
     tl_notice_kind kind;
-    const char *message;
     bool skips_record;
+    const char *message;
 } tl_fault;
 
 typedef struct {

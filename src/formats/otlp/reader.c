@@ -8,17 +8,18 @@
 enum { HEAD_SIZE = 4 << 10, CHUNKS_IN_A_DOCUMENT = 16 };
 
 static const tl_fault faults[OTLP_FAULT_COUNT] = {
-    [OTLP_BROKEN] = {TL_NOTICE_DAMAGED, "skipped text that is not JSON, up to the next span", true},
-    [OTLP_CUT] = {TL_NOTICE_TRUNCATED, "the last document is cut short; its whole spans are kept", true},
-    [OTLP_BAD_TIME] = {TL_NOTICE_DAMAGED, "skipped a span or an event whose time is no number within 63 bits",
-                       true},
-    [OTLP_BAD_DURATION] = {TL_NOTICE_DAMAGED,
+    [OTLP_BROKEN] = {TL_NOTICE_DAMAGED, true, "skipped text that is not JSON, up to the next span"},
+    [OTLP_CUT] = {TL_NOTICE_TRUNCATED, true, "the last document is cut short; its whole spans are kept"},
+    [OTLP_BAD_TIME] = {TL_NOTICE_DAMAGED, true,
+                       "skipped a span or an event whose time is no number within 63 bits"},
+    [OTLP_BAD_DURATION] = {TL_NOTICE_DAMAGED, false,
                            "a span's end is no time after its start; its duration is unknown"},
-    [OTLP_BAD_STRING] = {TL_NOTICE_REPAIRED,
+    [OTLP_BAD_STRING] = {TL_NOTICE_REPAIRED, false,
                          "kept a string with control bytes, bare backslashes or invalid UTF-8"},
-    [OTLP_NO_TIME] = {TL_NOTICE_UNFINISHED, "a span lacks its start or its end; its duration is unknown"},
-    [OTLP_DROPPED_EVENTS] = {TL_NOTICE_LOST, "the tracer dropped an event of a span"},
-    [OTLP_OTHER_SIGNAL] = {TL_NOTICE_SKIPPED, "metrics and logs are not read; only spans are"},
+    [OTLP_NO_TIME] = {TL_NOTICE_UNFINISHED, false,
+                      "a span lacks its start or its end; its duration is unknown"},
+    [OTLP_DROPPED_EVENTS] = {TL_NOTICE_LOST, false, "the tracer dropped an event of a span"},
+    [OTLP_OTHER_SIGNAL] = {TL_NOTICE_SKIPPED, false, "metrics and logs are not read; only spans are"},
 };
 
 /* Objects and lists take turns. */

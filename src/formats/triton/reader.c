@@ -9,20 +9,20 @@
 enum { HEAD_SIZE = 64 << 10 };
 
 static const tl_fault faults[TRITON_FAULT_COUNT] = {
-    [TRITON_BROKEN] = {TL_NOTICE_DAMAGED, "skipped a record that is not JSON", true},
-    [TRITON_CUT] = {TL_NOTICE_TRUNCATED, "skipped the last record, which is cut short", true},
-    [TRITON_NO_ID] = {TL_NOTICE_DAMAGED, "skipped a record with no usable \"id\"", true},
-    [TRITON_BAD_STAMP] = {TL_NOTICE_DAMAGED, "skipped a timestamp with no name, or no time within 63 bits",
-                          true},
+    [TRITON_BROKEN] = {TL_NOTICE_DAMAGED, true, "skipped a record that is not JSON"},
+    [TRITON_CUT] = {TL_NOTICE_TRUNCATED, true, "skipped the last record, which is cut short"},
+    [TRITON_NO_ID] = {TL_NOTICE_DAMAGED, true, "skipped a record with no usable \"id\""},
+    [TRITON_BAD_STAMP] = {TL_NOTICE_DAMAGED, true,
+                          "skipped a timestamp with no name, or no time within 63 bits"},
     [TRITON_OPEN] =
-        {TL_NOTICE_TRUNCATED,
+        {TL_NOTICE_TRUNCATED, false,
          "the array is not closed: the server still runs or was killed, and later requests are missing"},
-    [TRITON_UNESCAPED] = {TL_NOTICE_REPAIRED,
+    [TRITON_UNESCAPED] = {TL_NOTICE_REPAIRED, false,
                           "kept a request id, name or tensor that the server did not escape"},
-    [TRITON_UNFINISHED] = {TL_NOTICE_UNFINISHED,
+    [TRITON_UNFINISHED] = {TL_NOTICE_UNFINISHED, false,
                            "a request lacks the start or the end of a stage, which is left out"},
-    [TRITON_REVERSED] = {TL_NOTICE_DAMAGED, "a stage ends before it starts, and is left out"},
-    [TRITON_ORPHAN] = {TL_NOTICE_UNFINISHED,
+    [TRITON_REVERSED] = {TL_NOTICE_DAMAGED, false, "a stage ends before it starts, and is left out"},
+    [TRITON_ORPHAN] = {TL_NOTICE_UNFINISHED, false,
                        "a child model's parent is not in the file, or is over 8,192 calls away"},
 };
 

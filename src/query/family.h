@@ -1,0 +1,56 @@
+/* A family is the events of one request, trace or profile, in a format whose spans name their parents.
+ * A sorter brings each family together, and they are read one at a time. */
+#pragma once
+
+#include "model/events.h"
+#include "query/sorter.h"
+
+enum { TL_MAX_NESTING = 1000, TL_LARGEST_FAMILY = 1 << 20 };
+
+#define TL_NO_MEMBER UINT32_MAX
+
+/* A record starts with this. */
+typedef struct {
+    int64_t ts, dur;
+    const tl_source *source;
+    uint64_t position;
+    uint64_t id, parent_id; /* as tl_link_id gives them */
+    tl_string_id name;
+    uint32_t size; /* of the whole record */
+} tl_link;
+
+/* 0 for none. */
+uint64_t tl_link_id(tl_value value);
+/* Ids start again in each file, unless the format's are unique. Needs TL_NEED_NESTING. */
+uint64_t tl_family_of(const tl_batch *batch, size_t row);
+tl_sort_order tl_family_order(size_t memory);
+/* A record of `size` bytes, whose link is filled but for the ids. Needs TL_NEED_POSITION. NULL on failure. */
+void *tl_family_add(tl_sorter *sorter, uint64_t family, const tl_batch *batch, size_t row, size_t size,
+                    tl_error *error);
+
+typedef struct {
+    size_t offset;
+    uint32_t parent, first_child, next_sibling; /* children are in time order */
+    uint32_t depth;                             /* 0 without a parent, and below TL_MAX_NESTING */
+} tl_member;
+
+/* A zeroed one is ready. */
+typedef struct {
+    uint64_t key;
+    TL_ARRAY(tl_member) members; /* in time order */
+    TL_ARRAY(uint32_t) walk;     /* their indexes, each before its children */
+    tl_buffer records;
+    const tl_link *next;
+    uint64_t next_key;
+    bool has_started;
+    uint64_t splits, cut_links;
+} tl_family;
+
+/* Leaves no members after the last family. */
+bool tl_family_next(tl_family *family, tl_sorter *sorter, tl_error *error);
+/* Adds notices of the limits that were met, and frees. */
+void tl_family_finish(tl_family *family, tl_notices *notices);
+
+static inline const void *tl_family_record(const tl_family *family, uint32_t member) {
+    return family->records.data + family->members.items[member].offset;
+}

@@ -1,0 +1,30 @@
+/* How the names in a call tree are written: C++ names demangled, and Python's frames perhaps shortened. */
+#pragma once
+
+#include "base/map.h"
+#include "base/pool.h"
+#include "query/settings.h"
+
+/* What is kept of FOLDER/FILE:LINE@FUNCTION. */
+typedef enum {
+    TL_FRAMES_FULL,
+    TL_FRAMES_FILE_FUNCTION_LINE,
+    TL_FRAMES_FUNCTION_LINE,
+    TL_FRAMES_FILE_FUNCTION
+} tl_frame_format;
+
+/* From the option "frames". */
+bool tl_frame_format_read(const tl_settings *settings, tl_frame_format *format, tl_error *error);
+
+typedef struct {
+    tl_pool *pool;
+    tl_frame_format format;
+    tl_map names; /* as read -> as written */
+    tl_buffer text;
+    uint64_t mangled; /* names that stay so, for want of a demangler */
+} tl_frames;
+
+tl_frames tl_frames_make(tl_pool *pool, tl_frame_format format);
+void tl_frames_free(tl_frames *frames);
+/* False without memory. */
+bool tl_frames_rename(tl_frames *frames, tl_string_id *name);
