@@ -32,17 +32,19 @@ tl_sort_order tl_family_order(size_t memory) {
     return (tl_sort_order){.compare = compare_links, .memory = memory};
 }
 
-void *tl_family_add(tl_sorter *sorter, uint64_t family, const tl_batch *batch, size_t row, size_t size,
-                    tl_error *error) {
-    size = (size + 7) / 8 * 8;
-    tl_sort_key key = {family, (uint64_t)batch->ts[row] - (uint64_t)INT64_MIN};
-    tl_link *link = tl_sorter_add(sorter, key, size, error);
-    if (!link)
-        return NULL;
-    memset(link, 0, size);
-    *link = (tl_link){batch->ts[row],       batch->dur[row],          batch->source,
-                      batch->position[row], .name = batch->name[row], .size = (uint32_t)size};
-    return link;
+tl_link tl_link_of(const tl_batch *batch, size_t row) {
+    return (tl_link){batch->ts[row], batch->dur[row], batch->source, batch->position[row],
+                     .name = batch->name[row]};
+}
+
+bool tl_family_add(tl_sorter *sorter, uint64_t family, const tl_link *link, tl_error *error) {
+    tl_link *copy = tl_sorter_add(sorter, (tl_sort_key){family, (uint64_t)link->ts - (uint64_t)INT64_MIN},
+                                  link->size, error);
+    if (!copy)
+        return false;
+    memcpy(copy, link, link->size);
+    copy->size = (link->size + 7) / 8 * 8; /* as the sorter pads it */
+    return true;
 }
 
 static const tl_link *link_of(const tl_family *family, uint32_t member) {

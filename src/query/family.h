@@ -24,9 +24,10 @@ uint64_t tl_link_id(tl_value value);
 /* Ids start again in each file, unless the format's are unique. Needs TL_NEED_NESTING. */
 uint64_t tl_family_of(const tl_batch *batch, size_t row);
 tl_sort_order tl_family_order(size_t memory);
-/* A record of `size` bytes, whose link is filled but for the ids. Needs TL_NEED_POSITION. NULL on failure. */
-void *tl_family_add(tl_sorter *sorter, uint64_t family, const tl_batch *batch, size_t row, size_t size,
-                    tl_error *error);
+/* Without its ids and its size. Needs TL_NEED_POSITION. */
+tl_link tl_link_of(const tl_batch *batch, size_t row);
+/* Copies the record that starts with the link. */
+bool tl_family_add(tl_sorter *sorter, uint64_t family, const tl_link *link, tl_error *error);
 
 typedef struct {
     size_t offset;

@@ -7,29 +7,32 @@
 typedef struct {
     tl_link link;
     uint64_t window, calls;
-    uint32_t args_length;
-    char args[]; /* of a profile's region */
+    uint64_t args_length; /* of a profile's region; its text follows */
 } span;
 
 bool tl_add_links(tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
-    for (size_t row = 0; row < batch->count; row++) {
+    tl_buffer record = {0};
+    bool ok = true;
+    for (size_t row = 0; ok && row < batch->count; row++) {
         const tl_value *ids = tl_batch_values(batch, row) + batch->arg_count - 2;
         if (batch->dur[row] == TL_NONE && !ids[0].type)
             continue;
         tl_slice args = batch->source->reading.is_profile ? batch->args[row] : TL_LITERAL("");
-        uint64_t window = batch->window ? batch->window[row] : 0;
-        uint64_t family = tl_hash_mix(tl_family_of(batch, row), batch->repeats_events ? window : 0);
-        span *s = tl_family_add(sorter, family, batch, row, sizeof *s + args.length, error);
-        if (!s)
-            return false;
-        s->link.id = tl_link_id(ids[0]);
-        s->link.parent_id = tl_link_id(ids[1]);
-        s->window = window;
-        s->calls = batch->kind[row] == TL_AGGREGATE ? batch->calls[row].count : batch->dur[row] != TL_NONE;
-        s->args_length = (uint32_t)args.length;
-        memcpy(s->args, args.data, args.length);
+        span s = {tl_link_of(batch, row), batch->window ? batch->window[row] : 0,
+                  batch->kind[row] == TL_AGGREGATE ? batch->calls[row].count : batch->dur[row] != TL_NONE,
+                  args.length};
+        s.link.id = tl_link_id(ids[0]);
+        s.link.parent_id = tl_link_id(ids[1]);
+        s.link.size = (uint32_t)(sizeof s + args.length);
+        record.length = 0;
+        tl_buffer_add(&record, (tl_slice){(const char *)&s, sizeof s});
+        tl_buffer_add(&record, args);
+        uint64_t family = tl_hash_mix(tl_family_of(batch, row), batch->repeats_events ? s.window : 0);
+        ok = record.failed ? tl_out_of_memory(error)
+                           : tl_family_add(sorter, family, (const void *)record.data, error);
     }
-    return true;
+    tl_buffer_free(&record);
+    return ok;
 }
 
 typedef struct {
@@ -113,7 +116,7 @@ static bool is_no_metric(tl_slice key) {
 static bool add_metrics(sweep *w, tl_region_id region, const span *s) {
     bool ok = true;
     bool by_host = false;
-    for (tl_json_items items = tl_json_items_of((tl_slice){s->args, s->args_length});
+    for (tl_json_items items = tl_json_items_of((tl_slice){(const char *)(s + 1), s->args_length});
          ok && tl_json_next(&items);) {
         tl_slice key = tl_json_text(&w->json, items.key);
         if (tl_slice_is(key, TL_OWN_METRICS))

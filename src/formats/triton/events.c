@@ -53,10 +53,8 @@ TL_INLINE void close_row(const emitter *e, tl_value own, tl_value parent) {
 static void add_model_span(emitter *e) {
     const triton_call *call = e->call;
     const triton_stages *stages = &e->stages;
-    triton_interval whole =
-        triton_stages_have(stages, TRITON_STAGE_REQUEST) ? stages->of[TRITON_STAGE_REQUEST] : stages->whole;
-    bool is_whole =
-        triton_stages_have(stages, TRITON_STAGE_REQUEST) || (stages->known && !stages->is_unfinished);
+    triton_interval whole;
+    bool is_whole = triton_whole_of(stages, &whole);
     if (!open_row(e, TL_SPAN, call->model ? call->model : e->d->stage_names[TRITON_STAGE_REQUEST],
                   e->d->model_cat, call->stamps.known ? whole.begin : call->previous_ns,
                   is_whole ? whole.end - whole.begin : TL_NONE))

@@ -94,6 +94,12 @@ triton_stages triton_stages_of(const triton_stamps *stamps) {
     return stages;
 }
 
+bool triton_whole_of(const triton_stages *stages, triton_interval *whole) {
+    bool has_request = triton_stages_have(stages, TRITON_STAGE_REQUEST);
+    *whole = has_request ? stages->of[TRITON_STAGE_REQUEST] : stages->whole;
+    return has_request || (stages->known && !stages->is_unfinished);
+}
+
 static int64_t left_over(int64_t whole, int64_t first, int64_t second, int64_t third) {
     tl_i128 left = (tl_i128)whole - first - second - third;
     bool is_known = whole != TL_NONE && first != TL_NONE && second != TL_NONE && left > INT64_MIN;

@@ -86,6 +86,8 @@ typedef struct {
 
 /* `request` is known only from a front end's stamps. */
 triton_stages triton_stages_of(const triton_stamps *stamps);
+/* A call's span: its `request` stage, or else all that it has. False if that lacks an end. */
+bool triton_whole_of(const triton_stages *stages, triton_interval *whole);
 /* TL_NONE if it is unknown. `send` is the sum of all responses, and an overhead may be negative. */
 int64_t triton_stage_ns(const triton_stamps *stamps, const triton_stages *stages, triton_stage stage);
 

@@ -1,0 +1,150 @@
+#include "analyses/requests/parts.h"
+
+#include "query/filter.h"
+
+#include <strings.h>
+
+enum {
+    SPAN_ID,
+    PARENT_SPAN_ID,
+    ID,
+    PARENT_ID,
+    MODEL,
+    VERSION,
+    REQUEST_ID,
+    SEND_NS,
+    STANDALONE,
+    TRACE_ID,
+    OTLP_MODEL,
+    OTLP_VERSION,
+    OTLP_REQUEST_ID,
+    OTLP_PARENT_ID,
+    FIRST_STAMP
+};
+
+static const char *const keys[FIRST_STAMP] = {"span_id",
+                                              "parent_span_id",
+                                              "id",
+                                              "parent_id",
+                                              "model_name",
+                                              "model_version",
+                                              "request_id",
+                                              "send_ns",
+                                              "standalone",
+                                              "trace_id",
+                                              "triton.model_name",
+                                              "triton.model_version",
+                                              "triton.request_id",
+                                              "triton.trace_parent_id"};
+
+bool part_plan_start(part_plan *plan, tl_needs *needs, bool keeps_all, tl_error *error) {
+    *plan = (part_plan){needs->arg_count, keeps_all};
+    if (needs->arg_count + FIRST_STAMP + TRITON_STAMP_COUNT > TL_MAX_ARG_COLUMNS)
+        return tl_fail(error, TL_ERROR_USAGE, "--where names too many arguments");
+    needs->columns |= TL_NEED_CAT | TL_NEED_POSITION | TL_NEED_NESTING | TL_NEED_CLOCK;
+    for (size_t i = 0; i < FIRST_STAMP; i++)
+        needs->arg_keys[needs->arg_count++] = keys[i];
+    for (size_t i = 0; i < TRITON_STAMP_COUNT; i++)
+        needs->arg_keys[needs->arg_count++] = triton_stamp_names[i].data;
+    return true;
+}
+
+static bool is_otlp(const tl_batch *batch) {
+    return batch->source->reading.has_global_ids;
+}
+
+static int64_t whole_of(tl_value value) {
+    value = value.type == TL_TEXT ? tl_value_as_number(value) : value;
+    return value.type == TL_INT ? value.i : TL_NONE;
+}
+
+static tl_slice text_of(tl_value value) {
+    return value.type == TL_TEXT ? tl_value_text(value) : TL_LITERAL("");
+}
+
+/* Earlier responses of a stream show only in the sum of their times. */
+static void add_stamps(const tl_value *args, tl_buffer *out) {
+    triton_stamps stamps = {0};
+    for (triton_stamp stamp = 0; stamp < TRITON_STAMP_COUNT; stamp++)
+        if (args[FIRST_STAMP + stamp].type == TL_INT)
+            triton_stamps_add(&stamps, stamp, args[FIRST_STAMP + stamp].i);
+    if (args[SEND_NS].type == TL_INT)
+        stamps.sent_ns = (uint64_t)args[SEND_NS].i;
+    else if (stamps.known >> TRITON_HTTP_SEND_START & 0xF)
+        stamps.open_sends = 1;
+    tl_buffer_add(out, (tl_slice){(const char *)&stamps, sizeof stamps});
+}
+
+static part_role role_of(const tl_batch *batch, size_t row, const tl_value *args, uint8_t *stamp) {
+    if (!is_otlp(batch))
+        return batch->kind[row] == TL_SPAN && tl_slice_is(tl_pool_text(batch->pool, batch->cat[row]), "model")
+                   ? PART_CALL
+                   : PART_OTHER;
+    if (batch->kind[row] == TL_SPAN)
+        return args[OTLP_MODEL].type ? PART_CALL : PART_SPAN;
+    *stamp = (uint8_t)triton_stamp_named(tl_pool_text(batch->pool, batch->name[row]));
+    return *stamp < TRITON_STAMP_COUNT ? PART_STAMP : PART_OTHER;
+}
+
+void part_make(const part_plan *plan, const tl_batch *batch, size_t row, bool passes,
+               tl_string_cache *strings, tl_buffer *out, bool *is_alone) {
+    const tl_value *args = tl_batch_values(batch, row) + plan->first_arg;
+    uint8_t stamp = 0;
+    part_role role = role_of(batch, row, args, &stamp);
+    out->length = 0;
+    if (role == PART_OTHER && !passes && !plan->keeps_all)
+        return;
+    bool otlp = is_otlp(batch);
+    /* A server file's spans are linked by way of their stages, which only a timeline keeps. */
+    bool links_calls = !otlp && !plan->keeps_all;
+    bool is_linked = !links_calls || role == PART_CALL;
+    tl_slice request_id = text_of(args[otlp ? OTLP_REQUEST_ID : REQUEST_ID]);
+    tl_slice trace_id = text_of(role == PART_CALL || role == PART_SPAN ? args[TRACE_ID] : tl_null());
+    tl_slice model = text_of(args[otlp ? OTLP_MODEL : MODEL]);
+    request_part part;
+    memset(&part, 0, sizeof part); /* its padding may go to disk */
+    part.link = tl_link_of(batch, row);
+    part.link.id = is_linked ? tl_link_id(args[links_calls ? ID : SPAN_ID]) : 0;
+    part.link.parent_id = is_linked ? tl_link_id(args[links_calls ? PARENT_ID : PARENT_SPAN_ID]) : 0;
+    part.version = whole_of(args[otlp ? OTLP_VERSION : VERSION]);
+    part.number = otlp ? TL_NONE : whole_of(args[ID]);
+    part.model = model.length ? tl_intern(strings, model) : 0;
+    part.request_id_length = (uint32_t)request_id.length;
+    part.trace_id_length = (uint32_t)trace_id.length;
+    part.role = (uint8_t)role;
+    part.stamp = stamp;
+    part.has_stamps = !otlp && role == PART_CALL;
+    part.is_child = whole_of(args[otlp ? OTLP_PARENT_ID : PARENT_ID]) > 0;
+    part.passes = passes;
+    tl_buffer_add(out, (tl_slice){(const char *)&part, sizeof part});
+    if (part.has_stamps)
+        add_stamps(args, out);
+    tl_buffer_add(out, request_id);
+    tl_buffer_add(out, trace_id);
+    *is_alone = links_calls && args[STANDALONE].type;
+}
+
+bool part_row_is_named(const part_plan *plan, const tl_batch *batch, size_t row, const char *id,
+                       const char *request_id) {
+    const tl_value *args = tl_batch_values(batch, row) + plan->first_arg;
+    tl_slice trace_id = text_of(args[TRACE_ID]);
+    bool has_id = !id || (is_otlp(batch) ? trace_id.length == strlen(id) &&
+                                               !strncasecmp(trace_id.data, id, trace_id.length)
+                                         : tl_values_relate(args[ID], TL_EQUAL, tl_text(tl_slice_of(id))));
+    return has_id && (!request_id ||
+                      tl_slice_is(text_of(args[is_otlp(batch) ? OTLP_REQUEST_ID : REQUEST_ID]), request_id));
+}
+
+static tl_value text_cell(const request_part *part, size_t offset, size_t length, tl_table *table) {
+    const char *text = (const char *)(part_stamps(part) + part->has_stamps) + offset;
+    return length ? tl_text(tl_arena_copy(&table->text, (tl_slice){text, length})) : tl_null();
+}
+
+tl_value part_id_cell(const request_part *part, tl_table *table) {
+    return part->number != TL_NONE ? tl_int(part->number)
+                                   : text_cell(part, part->request_id_length, part->trace_id_length, table);
+}
+
+tl_value part_request_id_cell(const request_part *part, tl_table *table) {
+    return text_cell(part, 0, part->request_id_length, table);
+}

@@ -1,0 +1,54 @@
+/* What `requests` keeps of an event, in the sorter that brings each request's events together. */
+#pragma once
+
+#include "formats/triton/stamps.h"
+#include "query/family.h"
+#include "query/run.h"
+
+typedef enum {
+    PART_CALL,  /* one run of a model */
+    PART_SPAN,  /* any other span */
+    PART_STAMP, /* an event of an OTLP span */
+    PART_OTHER, /* it matters only to --where, or to a timeline */
+} part_role;
+
+/* A server file's call is followed by its stamps. Then comes the text of the two ids. */
+typedef struct {
+    tl_link link;
+    int64_t version;
+    int64_t number; /* the id in a server's file; else TL_NONE, and the trace's id stands for it */
+    tl_string_id model;
+    uint32_t request_id_length, trace_id_length;
+    uint8_t role, stamp;
+    bool has_stamps;
+    bool is_child; /* the server says so */
+    bool passes;   /* --where */
+} request_part;
+
+typedef struct {
+    size_t first_arg;
+    bool keeps_all; /* for a timeline */
+} part_plan;
+
+/* Adds what parts are made of to `needs`. */
+bool part_plan_start(part_plan *plan, tl_needs *needs, bool keeps_all, tl_error *error);
+
+static inline bool part_source_has_requests(const tl_source *source) {
+    return source->reading.has_links && !source->reading.is_profile;
+}
+
+/* Replaces the contents of `out` with the row's part, or with nothing if it has no bearing. A row that
+ * `passes` always has. `*is_alone` says that no other part belongs with it. */
+void part_make(const part_plan *plan, const tl_batch *batch, size_t row, bool passes,
+               tl_string_cache *strings, tl_buffer *out, bool *is_alone);
+/* Whether the row has the id or the request id; either may be NULL. */
+bool part_row_is_named(const part_plan *plan, const tl_batch *batch, size_t row, const char *id,
+                       const char *request_id);
+
+static inline const triton_stamps *part_stamps(const request_part *part) {
+    return (const void *)(part + 1);
+}
+
+/* The table keeps their text. */
+tl_value part_id_cell(const request_part *part, tl_table *table);
+tl_value part_request_id_cell(const request_part *part, tl_table *table);

@@ -1,0 +1,206 @@
+/* A call that is known to stand alone is tallied by the worker that meets it. The parts of the others are
+ * sorted into families, and tallied afterwards. */
+#include "analyses/requests/tally.h"
+#include "analyses/requests/timeline.h"
+#include "query/outcome.h"
+#include "query/percentile.h"
+
+#include <stdlib.h>
+
+enum { USUAL_SLOWEST = 10 };
+
+typedef struct {
+    tl_run *run;
+    size_t slowest;
+    double percent;
+    const char *id, *request_id;
+    named_families named;
+    part_plan plan;
+    tl_sort_order part_order, slow_order;
+} question;
+
+typedef struct {
+    const question *question;
+    request_tally tally;
+    tl_sorter *parts;
+    tl_string_cache *strings;
+    tl_buffer part, passes;
+} state;
+
+static void free_state(void *self) {
+    state *s = self;
+    tally_free(&s->tally);
+    tl_sorter_free(s->parts);
+    free(s->strings);
+    tl_buffer_free(&s->part);
+    tl_buffer_free(&s->passes);
+    free(s);
+}
+
+static void *make_state(const void *context) {
+    const question *q = context;
+    state *s = malloc(sizeof *s);
+    if (!s)
+        return NULL;
+    *s = (state){q, .parts = tl_sorter_new(&q->part_order), .strings = tl_string_cache_new(q->run->pool)};
+    if (tally_start(&s->tally, q->run, &q->slow_order) && s->parts && s->strings)
+        return s;
+    free_state(s);
+    return NULL;
+}
+
+static bool add_row(state *s, const tl_batch *batch, size_t row, bool passes, tl_error *error) {
+    const question *q = s->question;
+    bool is_alone = false;
+    part_make(&q->plan, batch, row, passes, s->strings, &s->part, &is_alone);
+    if (s->part.failed)
+        return tl_out_of_memory(error);
+    if (!s->part.length)
+        return true;
+    request_part *part = (void *)s->part.data;
+    part->link.size = (uint32_t)s->part.length;
+    /* A filter may pass any of a call's events, and those can lie in another batch. */
+    if (is_alone && !q->run->filter.root)
+        return (calls_of_part(&s->tally.calls, part) || tl_out_of_memory(error)) &&
+               tally_add(&s->tally, error);
+    return tl_family_add(s->parts, tl_family_of(batch, row), &part->link, error);
+}
+
+static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
+    state *s = self;
+    const question *q = s->question;
+    if (!part_source_has_requests(batch->source))
+        return true;
+    uint8_t *passes = (uint8_t *)tl_buffer_room(&s->passes, batch->count);
+    if (!passes)
+        return tl_out_of_memory(error);
+    if (q->run->filter.root)
+        tl_filter_apply(&q->run->filter, batch, passes);
+    for (size_t row = 0; row < batch->count; row++)
+        if ((!q->plan.keeps_all || named_place(&q->named, tl_family_of(batch, row)) < q->named.count) &&
+            !add_row(s, batch, row, q->run->filter.root && passes[row], error))
+            return false;
+    return true;
+}
+
+static bool merge_states(void *into, void *from, tl_error *error) {
+    return tally_merge(&((state *)into)->tally, &((state *)from)->tally, error) &&
+           tl_sorter_join(((state *)into)->parts, ((state *)from)->parts, error);
+}
+
+static bool check_sources(tl_run *run, tl_error *error) {
+    bool has_requests = false;
+    tl_source_walk walk = {0};
+    for (tl_source *source; (source = tl_next_source(run, &walk));) {
+        has_requests |= part_source_has_requests(source) ||
+                        (source->reading.is_trace && !source->reading.events && !source->folder_format);
+        tl_source_notice(source, TL_NOTICE_SKIPPED, TL_NO_OFFSET,
+                         source->reading.events && !part_source_has_requests(source),
+                         "it is a trace with no requests");
+    }
+    return has_requests ||
+           tl_fail(
+               error, TL_ERROR_INPUT,
+               "%s: requests needs a Triton server's trace, or OTLP JSON\nFor this input, try top or tree",
+               run->settings->paths.items[0]);
+}
+
+static bool add_families(question *q, state *s, tl_answer *answer, tl_error *error) {
+    tl_table *timelines[MOST_TIMELINES] = {0};
+    tl_family family = {0};
+    bool ok = true;
+    while (ok && (ok = tl_family_next(&family, s->parts, error)) && family.members.count) {
+        tl_table **timeline = q->plan.keeps_all ? &timelines[named_place(&q->named, family.key)] : NULL;
+        bool has_timeline = !timeline || *timeline || (*timeline = timeline_of(q->run, &family));
+        ok = ((has_timeline && calls_of_family(&s->tally.calls, &family)) || tl_out_of_memory(error)) &&
+             tally_add(&s->tally, error);
+    }
+    tl_family_finish(&family, &q->run->notices);
+    for (size_t i = 0; i < MOST_TIMELINES; i++)
+        ok &= !timelines[i] || tl_answer_add(answer, timelines[i], error);
+    return ok;
+}
+
+static void explain(const question *q, const request_tally *tally) {
+    tl_notices *notices = &q->run->notices;
+    tl_buffer message = {0};
+    tl_buffer_printf(&message, "none of the %llu requests is selected", (unsigned long long)tally->seen);
+    tl_notices_add(notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, tally->seen && !tally->kept,
+                   tl_buffer_string(&message));
+    tl_buffer_free(&message);
+    tl_notices_add(
+        notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, tally->kept && !tally->charges.count,
+        "no selected request has both its start and its end; a server stamps them at trace level TIMESTAMPS");
+    tl_notices_add(
+        notices, TL_NOTICE_AMBIGUOUS, NULL, TL_NO_OFFSET, q->named.count > 1,
+        q->named.has_more
+            ? "over 20 requests have that id, and the first are shown; choose with a file, --begin or --end"
+            : "several requests have that id, and each has a timeline");
+}
+
+static bool read_question(question *q, tl_error *error) {
+    tl_run *run = q->run;
+    q->id = tl_setting_text(run->settings, "id");
+    q->request_id = tl_setting_text(run->settings, "request-id");
+    if (!tl_setting_count(run->settings, "slowest", SIZE_MAX, &q->slowest, error) ||
+        !tl_percentile_read(run->settings, &q->percent, error))
+        return false;
+    q->part_order = tl_family_order(tl_run_sort_memory(run) / 2);
+    q->slow_order = tally_order(run, q->slowest);
+    if (!q->id && !q->request_id)
+        return true;
+    if (!find_named(run, q->id, q->request_id, &q->named, error))
+        return false;
+    return q->named.count ||
+           (check_sources(run, error) && tl_fail(error, TL_ERROR_INPUT, "no selected request has the %s '%s'",
+                                                 q->id ? "id" : "request id", q->id ? q->id : q->request_id));
+}
+
+static bool answer_requests(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
+    question q = {run, USUAL_SLOWEST};
+    tl_fold fold = {
+        run->needs, 0, &q, make_state, add_batch, merge_states, free_state, .selects_itself = true};
+    state *s = read_question(&q, error) && part_plan_start(&q.plan, &fold.needs, q.named.count, error)
+                   ? tl_fold_events(run, &fold, error)
+                   : NULL;
+    if (!s)
+        return false;
+    request_tally *tally = &s->tally;
+    bool ok = check_sources(run, error) && add_families(&q, s, answer, error) &&
+              (q.named.count || add_stage_tables(tally, q.percent, answer, error)) &&
+              add_breakdown_tables(tally, answer, error) &&
+              (q.named.count || add_slowest_tables(tally, q.slowest, answer, error)) &&
+              (tl_answer_order_by_window(answer) || tl_out_of_memory(error));
+    explain(&q, tally);
+    free_state(s);
+    return ok;
+}
+
+static const tl_schema *schema_at(const tl_analysis *self, size_t index) {
+    (void)self;
+    static const tl_schema *const schemas[] = {&request_stages_schema, &request_breakdown_schema,
+                                               &request_slowest_schema, &request_timeline_schema};
+    return index < TL_COUNT(schemas) ? schemas[index] : NULL;
+}
+
+const tl_analysis tl_requests = {
+    {.name = "requests",
+     .summary = "a server's requests: stages by model, the slowest, and one request's timeline",
+     .description =
+         "Reads Triton Inference Server's traces, and OTLP JSON. A request counts whole, with its child\n"
+         "models, if it starts in the time range and any of its events passes --where.",
+     .examples = "tracelode requests trace.json\n"
+                 "tracelode requests traces/ --slowest 20 --where 'args.model_name == \"resnet50\"'\n"
+                 "tracelode requests trace.json --request-id r7\n",
+     .options =
+         (const tl_option[]){
+             {"slowest", "N", "how many of the slowest requests to list (default: 10; 0 for all)"},
+             {"id", "ID", "the timeline of the request with this id, or OTLP trace id"},
+             {"request-id", "TEXT", "the timeline of the request that its client gave this id"},
+             TL_PERCENTILE_OPTION,
+             {0}},
+     .screen_rows = 100},
+    answer_requests,
+    schema_at,
+};

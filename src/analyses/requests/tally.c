@@ -1,0 +1,191 @@
+#include "analyses/requests/tally.h"
+
+#include "query/window.h"
+
+#include <stdlib.h>
+
+enum { KEY_WORDS = sizeof(tally_key) / sizeof(uint64_t) };
+
+static int by_place(const void *left, const void *right, const void *context) {
+    (void)context;
+    const tl_link *a = (const void *)((const slow_request *)left + 1);
+    const tl_link *b = (const void *)((const slow_request *)right + 1);
+    return a->source != b->source ? TL_ORDER(a->source->order, b->source->order)
+                                  : TL_ORDER(a->position, b->position);
+}
+
+/* Most of the memory is for the parts. */
+tl_sort_order tally_order(const tl_run *run, size_t slowest) {
+    return (tl_sort_order){by_place, NULL, tl_run_sort_memory(run) / 4,
+                           tl_run_has_windows(run) ? 0 : slowest};
+}
+
+bool tally_start(request_tally *tally, const tl_run *run, const tl_sort_order *order) {
+    *tally = (request_tally){run, tl_map_make(KEY_WORDS, sizeof(stage_group)),
+                             tl_map_make(KEY_WORDS, sizeof(charge_group)), tl_sorter_new(order)};
+    return tally->slowest;
+}
+
+void tally_free(request_tally *tally) {
+    for (size_t i = 0; i < tally->stages.count; i++)
+        for (size_t stage = 0; stage < TRITON_STAGE_COUNT; stage++)
+            tl_summary_free(&((stage_group *)tl_map_value(&tally->stages, i))->stages[stage]);
+    tl_map_free(&tally->stages);
+    tl_map_free(&tally->charges);
+    tl_sorter_free(tally->slowest);
+    calls_free(&tally->calls);
+    free(tally->charged.items);
+}
+
+/* One request on its way into the tally. */
+typedef struct {
+    request_tally *tally;
+    const request_call *top;
+    size_t count;    /* of its calls */
+    bool is_request; /* it is timed, and no child whose parent is missing */
+    int64_t ts;
+    tl_error *error;
+} entry;
+
+static void *group_of(tl_map *groups, uint64_t window, const request_call *call, const request_call *step) {
+    return tl_map_put(
+        groups, (uint64_t[KEY_WORDS]){window, (uint64_t)call_name(call) << 32 | (step ? call_name(step) : 0),
+                                      (uint64_t)call->part->version,
+                                      (uint64_t)(step ? step->part->version : TL_NONE)});
+}
+
+/* Only the top call has a `request` stage. Without a front end, that is its whole time. */
+static bool add_stages(const entry *e, const request_call *call, uint64_t window) {
+    bool is_top = call == e->top;
+    bool is_step = call_is_plain(call) && !is_top;
+    stage_group *group = group_of(&e->tally->stages, window, is_step ? e->top : call, is_step ? call : NULL);
+    if (!group)
+        return false;
+    bool ok = !(is_step ? call->is_timed : is_top && e->is_request) ||
+              tl_summary_add(&group->stages[is_step ? TRITON_STAGE_HANDLER : TRITON_STAGE_REQUEST],
+                             call->whole.end - call->whole.begin);
+    for (triton_stage stage = TRITON_STAGE_RECEIVE; ok && call->stages.known && stage < TRITON_STAGE_COUNT;
+         stage++) {
+        int64_t ns = triton_stage_ns(&call->stamps, &call->stages, stage);
+        ok = ns == TL_NONE || tl_summary_add(&group->stages[stage], ns);
+    }
+    return ok;
+}
+
+static int64_t *charged_to(const entry *e, size_t call) {
+    return e->tally->charged.items + call * STAGE_COUNT;
+}
+
+static bool note_charge(void *self, const request_call *call, unsigned stage, int64_t ns) {
+    const entry *e = self;
+    charged_to(e, (size_t)(call - e->top))[stage] += ns;
+    return true;
+}
+
+static bool add_charges(const entry *e, uint64_t window) {
+    for (size_t i = 0; i < e->count; i++) {
+        charge_group *group = group_of(&e->tally->charges, window, e->top, &e->top[i]);
+        if (!group)
+            return false;
+        for (size_t stage = 0; stage < STAGE_COUNT; stage++)
+            group->ns[stage] += charged_to(e, i)[stage];
+        group->count += !i;
+        group->whole_ns += i ? 0 : e->top->whole.end - e->top->whole.begin;
+    }
+    return true;
+}
+
+static size_t share_of(size_t stage) {
+    switch (stage) {
+    case TRITON_STAGE_RECEIVE: return SHARE_RECEIVE;
+    case TRITON_STAGE_QUEUE: return SHARE_QUEUE;
+    case TRITON_STAGE_SEND: return SHARE_SEND;
+    default:
+        return stage >= TRITON_STAGE_COMPUTE && stage <= TRITON_STAGE_OUTPUT ? SHARE_COMPUTE : SHARE_OTHER;
+    }
+}
+
+static bool add_if_slow(const entry *e, uint64_t window) {
+    int64_t dur = e->top->whole.end - e->top->whole.begin;
+    tl_sort_key key = {window, (uint64_t)(INT64_MAX - dur)};
+    if (!tl_sorter_wants(e->tally->slowest, key))
+        return true;
+    const request_part *part = e->top->part;
+    slow_request *slow = tl_sorter_add(e->tally->slowest, key, sizeof *slow + part->link.size, e->error);
+    if (!slow)
+        return false;
+    *slow = (slow_request){e->ts, dur, .name = call_name(e->top), .calls = (uint32_t)e->count};
+    memcpy(slow + 1, part, part->link.size);
+    for (size_t i = 0; i < e->count; i++)
+        for (uint32_t stage = 0; stage < STAGE_COUNT; stage++) {
+            int64_t ns = charged_to(e, i)[stage];
+            slow->shares[share_of(stage)] += ns;
+            if (ns <= slow->longest_ns)
+                continue;
+            slow->longest_ns = ns;
+            slow->longest_step = call_name(&e->top[i]);
+            slow->longest_stage = stage;
+        }
+    return true;
+}
+
+static bool add_to_window(void *self, uint64_t window) {
+    const entry *e = self;
+    for (size_t i = 0; i < e->count; i++)
+        if (!add_stages(e, &e->top[i], window))
+            return tl_out_of_memory(e->error);
+    return !e->is_request ||
+           ((add_charges(e, window) || tl_out_of_memory(e->error)) && add_if_slow(e, window));
+}
+
+static bool add_request(request_tally *tally, uint32_t index, tl_error *error) {
+    const tl_run *run = tally->run;
+    const request_call *top = &tally->calls.list.items[index];
+    /* A server file's stamps are as written; its spans' times have the source's shift. */
+    entry e = {tally,
+               top,
+               top->end - index,
+               top->is_timed && (call_is_plain(top) || !top->part->is_child),
+               top->part->has_stamps || !top->is_timed ? top->part->link.ts : top->whole.begin,
+               error};
+    tally->seen++;
+    if ((run->filter.root && !top->passes) || e.ts < run->first_ns || e.ts > run->last_ns)
+        return true;
+    tally->kept++;
+    if (!tl_array_reserve(&tally->charged, e.count * STAGE_COUNT))
+        return tl_out_of_memory(error);
+    memset(tally->charged.items, 0, e.count * STAGE_COUNT * sizeof(int64_t));
+    return (!e.is_request || calls_charge(&tally->calls, index, note_charge, &e) ||
+            tl_out_of_memory(error)) &&
+           tl_visit_windows(run, e.ts, e.ts, add_to_window, &e);
+}
+
+bool tally_add(request_tally *tally, tl_error *error) {
+    for (uint32_t i = 0; i < tally->calls.list.count; i = tally->calls.list.items[i].end)
+        if (!add_request(tally, i, error))
+            return false;
+    return true;
+}
+
+bool tally_merge(request_tally *into, request_tally *from, tl_error *error) {
+    for (size_t i = 0; i < from->stages.count; i++) {
+        const stage_group *other = tl_map_value(&from->stages, i);
+        stage_group *group = tl_map_put(&into->stages, tl_map_key(&from->stages, i));
+        for (size_t stage = 0; stage < TRITON_STAGE_COUNT; stage++)
+            if (!group || !tl_summary_merge(&group->stages[stage], &other->stages[stage]))
+                return tl_out_of_memory(error);
+    }
+    for (size_t i = 0; i < from->charges.count; i++) {
+        const charge_group *other = tl_map_value(&from->charges, i);
+        charge_group *group = tl_map_put(&into->charges, tl_map_key(&from->charges, i));
+        if (!group)
+            return tl_out_of_memory(error);
+        for (size_t stage = 0; stage < STAGE_COUNT; stage++)
+            group->ns[stage] += other->ns[stage];
+        group->whole_ns += other->whole_ns;
+        group->count += other->count;
+    }
+    into->seen += from->seen;
+    into->kept += from->kept;
+    return tl_sorter_join(into->slowest, from->slowest, error);
+}

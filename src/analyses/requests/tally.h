@@ -1,0 +1,61 @@
+/* What one worker has made of its requests, and the tables that come of it. */
+#pragma once
+
+#include "analyses/analysis.h"
+#include "analyses/requests/calls.h"
+#include "query/summary.h"
+
+/* Of a tally's maps. In plain OTLP, `step` names a span below the request's; else it is the charged model. */
+typedef struct {
+    uint64_t window, names; /* model << 32 | step */
+    uint64_t version, step_version;
+} tally_key;
+
+typedef struct {
+    tl_summary stages[TRITON_STAGE_COUNT];
+} stage_group;
+
+typedef struct {
+    tl_i128 ns[STAGE_COUNT];
+    /* The requests themselves, in the group whose step is their own model. */
+    tl_i128 whole_ns;
+    uint64_t count;
+} charge_group;
+
+enum { SHARE_RECEIVE, SHARE_QUEUE, SHARE_COMPUTE, SHARE_SEND, SHARE_OTHER, SHARES };
+
+/* In the sorter, the request's part follows. */
+typedef struct {
+    int64_t ts, dur;
+    int64_t shares[SHARES];
+    int64_t longest_ns;
+    tl_string_id name, longest_step;
+    uint32_t longest_stage, calls;
+} slow_request;
+
+typedef struct {
+    const tl_run *run;
+    tl_map stages, charges;
+    tl_sorter *slowest; /* by window, and the longest first */
+    uint64_t seen, kept;
+    request_calls calls;
+    TL_ARRAY(int64_t) charged; /* to each stage of each call of the request in hand */
+} request_tally;
+
+tl_sort_order tally_order(const tl_run *run, size_t slowest);
+/* It can be freed also after a failure. */
+bool tally_start(request_tally *tally, const tl_run *run, const tl_sort_order *order);
+void tally_free(request_tally *tally);
+/* Adds the selected requests among `calls`. */
+bool tally_add(request_tally *tally, tl_error *error);
+bool tally_merge(request_tally *into, request_tally *from, tl_error *error);
+
+/* ---- Tables ---- */
+
+extern const tl_schema request_stages_schema, request_breakdown_schema, request_slowest_schema;
+
+/* `percent` is as tl_percentile_read gives it. */
+bool add_stage_tables(request_tally *tally, double percent, tl_answer *answer, tl_error *error);
+bool add_breakdown_tables(request_tally *tally, tl_answer *answer, tl_error *error);
+/* `limit` is 0 for all. */
+bool add_slowest_tables(request_tally *tally, size_t limit, tl_answer *answer, tl_error *error);

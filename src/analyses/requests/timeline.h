@@ -1,0 +1,25 @@
+/* One request's events, as a tree in time order. */
+#pragma once
+
+#include "analyses/analysis.h"
+#include "analyses/requests/parts.h"
+
+enum { MOST_TIMELINES = 20 };
+
+/* The families of the first requests that have an id, by file and place. */
+typedef struct {
+    struct {
+        uint64_t family, order, position;
+    } list[MOST_TIMELINES];
+    size_t count;
+    bool has_more;
+} named_families;
+
+extern const tl_schema request_timeline_schema;
+
+/* A pass that finds the requests with the id and the request id; either may be NULL. */
+bool find_named(tl_run *run, const char *id, const char *request_id, named_families *found, tl_error *error);
+/* Its place in the list; `count` if it is not there. */
+size_t named_place(const named_families *found, uint64_t family);
+/* NULL without memory. */
+tl_table *timeline_of(const tl_run *run, const tl_family *family);
