@@ -158,8 +158,14 @@ bool tl_json_find(tl_json_decoder *decoder, tl_slice object, const tl_slice *key
     for (size_t i = 0; i < count; i++)
         found[i].type = TL_JSON_ABSENT;
     tl_json_items items = tl_json_items_of(object);
+    uint64_t initials = 0; /* most members are passed on their first letter */
+    for (size_t i = 0; i < count; i++)
+        initials |= keys[i].length ? (uint64_t)1 << (keys[i].data[0] & 63) : 0;
     char digits[20];
-    for (uint64_t index = 0; tl_json_next(&items); index++)
+    for (uint64_t index = 0; tl_json_next(&items); index++) {
+        if (items.is_object && !items.key.dirty && items.key.text.length &&
+            !(initials >> (items.key.text.data[0] & 63) & 1))
+            continue;
         for (size_t i = 0; i < count; i++) {
             tl_slice name = !items.is_object  ? tl_slice_between(digits, tl_put_uint(digits, index))
                             : items.key.dirty ? tl_json_text(decoder, items.key)
@@ -175,5 +181,6 @@ bool tl_json_find(tl_json_decoder *decoder, tl_slice object, const tl_slice *key
                 found[i] = inner.type ? inner : found[i];
             }
         }
+    }
     return !items.broken;
 }
