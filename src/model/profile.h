@@ -12,7 +12,7 @@ typedef uint32_t tl_region_id;
 /* Arguments of a profile's events. A metric M that is a number comes as M_sum, and a time's name ends in _ns.
  */
 #define TL_OWN_METRICS "own_metrics"     /* a list of those that do not include the regions below */
-#define TL_TIMED_BY_HOST "timed_by_host" /* true if the file has no kernels, and `dur` is cpu_time */
+#define TL_TIMED_BY_HOST "timed_by_host" /* true if the file has no kernels, and `dur` is the host's */
 #define TL_SYMBOL "symbol"               /* the name before it was demangled */
 /* Metrics: how long the device needs, at its best, for the region's arithmetic and for its bytes. */
 #define TL_LEAST_COMPUTE "least_compute_ns"

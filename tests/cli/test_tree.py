@@ -88,3 +88,10 @@ def test_depth_has_a_limit(write):
     answer = ask("tree", write([span("f", i, 3000 - 2 * i) for i in range(1005)]))
     assert (len(answer.rows), answer.notice("1,000 levels")["count"]) == (1000, 5)
     assert sum(answer.column("self_ns")) == 3000000
+
+
+def test_percentiles_and_metrics_of_spans(write):
+    path = write([span("a", 1000 * i, i / 1000) for i in range(1, 101)])
+    row = ask("tree", path, "--percentile", 90, "--metric", "avg_time/ns").row
+    assert (row["mean_ns"], row["avg_time/ns"], row["percentile_ns"]) == (50.5, 50.5, 90)
+    assert row["stddev_ns"] == pytest.approx(29.011, abs=0.001)

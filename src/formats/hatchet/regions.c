@@ -22,6 +22,7 @@ typedef struct {
     tl_error *error;
     hatchet_metrics metrics;
     size_t clock;      /* the place of the metric that gives durations */
+    bool is_timed_by_host;
     bool guesses_sums; /* of flops and bytes */
     tl_map peaks;      /* (type, id) -> hatchet_peaks */
     tl_string_id kernel_cat, scope_cat;
@@ -41,14 +42,14 @@ static void survey(emitter *e) {
     const hatchet_node *nodes = e->document->nodes.items;
     size_t place;
     tl_value value;
-    bool has_time = false;
+    bool has[HATCHET_MOST_METRICS] = {0};
     e->guesses_sums = true;
     for (size_t i = 0, next_root = 0; i < e->document->nodes.count; i++) {
         bool is_root = i == next_root;
         next_root = is_root ? nodes[i].end : next_root;
         for (tl_json_items items = metrics_of(&nodes[i]);
              hatchet_next_metric(&e->metrics, &items, &place, &value);) {
-            has_time |= place == HATCHET_TIME && !(is_root && is_synthetic(&nodes[i]));
+            has[place] |= !(is_root && is_synthetic(&nodes[i]));
             if (!is_root || !is_synthetic(&nodes[i]))
                 continue;
             e->metrics.list[place].is_inclusive = true;
@@ -57,7 +58,9 @@ static void survey(emitter *e) {
     }
     for (place = HATCHET_BYTES; e->guesses_sums && place <= HATCHET_FLOPS64; place++)
         e->metrics.list[place].is_inclusive = true;
-    e->clock = has_time ? HATCHET_TIME : HATCHET_CPU_TIME;
+    e->clock = has[HATCHET_TIME] ? HATCHET_TIME : HATCHET_CPU_TIME;
+    /* With no device, our recorder gives the host's time as `time` too. */
+    e->is_timed_by_host = !has[HATCHET_TIME] || (has[HATCHET_CPU_COUNT] && !has[HATCHET_DEVICE_ID]);
     e->metrics.dropped = 0;
 }
 
@@ -158,7 +161,7 @@ static bool add_region(emitter *e, size_t index, size_t parent, const subtree *t
     rows->batch.calls[rows->batch.count - 1] = (tl_calls){(uint64_t)TL_MAX(count, 0), TL_NONE, TL_NONE};
     if (rows->wants_args) {
         put_metrics(e, tree);
-        if (e->clock == HATCHET_CPU_TIME)
+        if (e->is_timed_by_host)
             tl_rows_put(rows, TL_LITERAL(TL_TIMED_BY_HOST), (tl_value){.type = TL_BOOL, .i = 1});
         tl_rows_put(rows, TL_LITERAL(TL_SYMBOL), demangling == TL_DEMANGLED ? tl_text(symbol) : tl_null());
         tl_rows_put(rows, TL_LITERAL("span_id"), tl_uint(index));

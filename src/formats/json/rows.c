@@ -74,10 +74,10 @@ void tl_rows_put_fully(tl_rows *rows, tl_slice key, tl_value value) {
 }
 
 bool tl_rows_want(const tl_rows *rows, tl_slice key) {
-    for (size_t i = 0; !rows->batch.args && i < rows->batch.arg_count; i++)
-        if (tl_slice_equal(rows->keys[i], key) || leads_into(rows->keys[i], key))
-            return true;
-    return rows->batch.args;
+    bool wants = rows->batch.columns & TL_NEED_ARGS;
+    for (size_t i = 0; !wants && i < rows->batch.arg_count; i++)
+        wants = tl_slice_equal(rows->keys[i], key) || leads_into(rows->keys[i], key);
+    return wants;
 }
 
 tl_value tl_rows_keep(tl_rows *rows, tl_type type, tl_slice text) {
