@@ -84,6 +84,17 @@ TL_API size_t tl_runtime_threads(const tl_runtime *runtime);
 /* It lasts until the queries and results that use it are freed too. */
 TL_API void tl_runtime_free(tl_runtime *runtime);
 
+/* ---- Teams: processes that answer one query together ---- */
+
+/* How a process reaches the others, as over MPI. Both calls block, come on the thread that runs the query,
+ * and move exactly `length` bytes, in the order of their sending. */
+typedef struct {
+    size_t member, size; /* from 0 */
+    bool (*send)(void *context, size_t to, const void *bytes, size_t length);
+    bool (*receive)(void *context, size_t from, void *bytes, size_t length);
+    void *context;
+} tl_team;
+
 /* ---- Queries ---- */
 
 typedef struct tl_query tl_query;
@@ -104,6 +115,10 @@ TL_API bool tl_query_add_path(tl_query *query, const char *path, tl_error *error
 TL_API bool tl_query_set(tl_query *query, const char *option, const char *value, tl_error *error);
 /* Without one, each run has threads of its own. With one, the option "jobs" defaults to its threads. */
 TL_API void tl_query_set_runtime(tl_query *query, tl_runtime *runtime);
+/* For stats, top, index, io and gpu. Every member runs the same query on the same files, and reads a share.
+ * Member 0 gets the result; the others may end with TL_ERROR_CANCELLED. After any other failure, those that
+ * wait for this member must be ended by the caller. The team must outlast the query. */
+TL_API void tl_query_set_team(tl_query *query, const tl_team *team);
 TL_API void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context);
 TL_API void tl_query_on_message(tl_query *query, tl_message_fn message, void *context);
 /* Says in which output format the result will be written, for those that shape it: "table" and "svg"

@@ -1,4 +1,5 @@
 #include "analyses/windows.h"
+#include "model/source_wire.h"
 #include "query/outcome.h"
 #include "query/sums.h"
 
@@ -51,7 +52,7 @@ typedef struct {
     tl_sums durations;
     tl_i128 first_ns, last_ns;
     uint64_t distinct[SETS];
-    uint64_t files, skipped_records, discarded_events, lost_packets;
+    uint64_t files, blocks, skipped_records, discarded_events, lost_packets;
     bool has_times;
     word_list tracers, versions, hosts;
 } line;
@@ -62,15 +63,16 @@ typedef struct {
     bool per_file;
     tl_map parts;
     tl_map members; /* (a line's key, set, value, value) */
+    size_t saved_parts, saved_members;
     uint64_t line_key[2];
     uint64_t recent[SETS][RECENT][2]; /* members already added to that line */
 } state;
 
-static void *make_state(const void *per_file) {
+static void *make_state(const void *run) {
     state *s = calloc(1, sizeof *s);
     if (!s)
         return NULL;
-    s->per_file = *(const bool *)per_file;
+    s->per_file = tl_setting_text(((const tl_run *)run)->settings, "per-file");
     s->parts = tl_map_make(2, sizeof(part));
     s->members = tl_map_make(MEMBER_WORDS, 0);
     s->line_key[0] = UINT64_MAX;
@@ -102,13 +104,34 @@ static void merge_part(part *into, const part *from) {
     tl_sums_merge(&into->durations, &from->durations);
 }
 
-/* Adds rows from `*row` on, for as long as they share a window. */
-static bool add_rows(state *s, const tl_batch *batch, size_t *row) {
-    uint64_t window = batch->window ? batch->window[*row] : 0;
-    uint64_t line_key[] = {s->per_file ? batch->source->order : 0, window};
+static bool add_part(state *s, const part *added, uint64_t window) {
+    part *whole = tl_map_put(&s->parts, (uint64_t[]){added->source->order, window});
+    if (whole)
+        merge_part(whole, added);
+    return whole;
+}
+
+static void choose_line(state *s, const tl_source *source, uint64_t window) {
+    uint64_t line_key[] = {s->per_file ? source->order : 0, window};
     if (memcmp(line_key, s->line_key, sizeof line_key) != 0)
         memset(s->recent, 0, sizeof s->recent);
     memcpy(s->line_key, line_key, sizeof line_key);
+}
+
+TL_INLINE bool add_label(state *s, const tl_batch *batch, size_t row) {
+    return (!batch->cat[row] || add_member(s, CATEGORIES, batch->cat[row], 0)) &&
+           (!batch->name[row] || add_member(s, NAMES, batch->name[row], 0));
+}
+
+TL_INLINE bool add_thread(state *s, const tl_batch *batch, size_t row) {
+    return (batch->pid[row] == TL_NONE && batch->tid[row] == TL_NONE) ||
+           add_member(s, THREADS, (uint64_t)batch->pid[row], (uint64_t)batch->tid[row]);
+}
+
+/* Adds rows from `*row` on, for as long as they share a window. */
+static bool add_rows(state *s, const tl_batch *batch, size_t *row) {
+    uint64_t window = batch->window ? batch->window[*row] : 0;
+    choose_line(s, batch->source, window);
     part added = {batch->source, {0}, INT64_MAX, INT64_MIN, batch->columns & TL_NEED_CLOCK};
     size_t at = *row;
     for (; at < batch->count && (!batch->window || batch->window[at] == window); at++) {
@@ -116,17 +139,24 @@ static bool add_rows(state *s, const tl_batch *batch, size_t *row) {
         tl_sums_add(&added.durations, dur);
         added.first_ns = TL_MIN(added.first_ns, batch->ts[at]);
         added.last_ns = TL_MAX(added.last_ns, batch->ts[at] + dur);
-        if ((batch->cat[at] && !add_member(s, CATEGORIES, batch->cat[at], 0)) ||
-            (batch->name[at] && !add_member(s, NAMES, batch->name[at], 0)) ||
-            ((batch->pid[at] != TL_NONE || batch->tid[at] != TL_NONE) &&
-             !add_member(s, THREADS, (uint64_t)batch->pid[at], (uint64_t)batch->tid[at])))
+        if (!add_label(s, batch, at) || !add_thread(s, batch, at))
             return false;
     }
     *row = at;
-    part *whole = tl_map_put(&s->parts, (uint64_t[]){batch->source->order, window});
-    if (whole)
-        merge_part(whole, &added);
-    return whole;
+    return add_part(s, &added, window);
+}
+
+static bool add_digest(void *self, const tl_digest *digest, tl_error *error) {
+    state *s = self;
+    choose_line(s, digest->source, 0);
+    part added = {digest->source, digest->span_durations, digest->first_ns, digest->end_ns,
+                  digest->columns & TL_NEED_CLOCK};
+    bool ok = add_part(s, &added, 0);
+    for (size_t row = 0; ok && row < digest->labels->count; row++)
+        ok = add_label(s, digest->labels, row);
+    for (size_t row = 0; ok && row < digest->tracks->count; row++)
+        ok = add_thread(s, digest->tracks, row);
+    return ok || tl_out_of_memory(error);
 }
 
 static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
@@ -139,16 +169,56 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
 static bool merge_states(void *self, void *other, tl_error *error) {
     state *into = self;
     const state *from = other;
-    for (size_t i = 0; i < from->parts.count; i++) {
-        part *whole = tl_map_put(&into->parts, tl_map_key(&from->parts, i));
-        if (!whole)
+    for (size_t i = 0; i < from->parts.count; i++)
+        if (!add_part(into, tl_map_value(&from->parts, i), tl_map_key(&from->parts, i)[1]))
             return tl_out_of_memory(error);
-        merge_part(whole, tl_map_value(&from->parts, i));
-    }
     for (size_t i = 0; i < from->members.count; i++)
         if (!tl_map_put(&into->members, tl_map_key(&from->members, i)))
             return tl_out_of_memory(error);
     return true;
+}
+
+/* Each item starts with its set, or with SETS for a part. A string id is saved as a track that is text. */
+static bool save_state(const void *run, void *self, tl_buffer *out, bool *has_more, tl_error *error) {
+    const tl_pool *pool = ((const tl_run *)run)->pool;
+    state *s = self;
+    for (; s->saved_parts < s->parts.count && out->length < TL_PIECE_SIZE; s->saved_parts++) {
+        tl_wire_add_number(out, SETS);
+        tl_wire_add_bytes(out, tl_map_key(&s->parts, s->saved_parts), sizeof s->line_key);
+        tl_wire_add_bytes(out, tl_map_value(&s->parts, s->saved_parts), sizeof(part));
+    }
+    for (; s->saved_members < s->members.count && out->length < TL_PIECE_SIZE; s->saved_members++) {
+        const uint64_t *member = tl_map_key(&s->members, s->saved_members);
+        tl_wire_add_number(out, member[2]);
+        tl_wire_add_bytes(out, member, sizeof s->line_key);
+        tl_wire_add_track(out, pool,
+                          member[2] == THREADS ? (int64_t)member[3] : tl_label((tl_string_id)member[3]));
+        tl_wire_add_track(out, pool, (int64_t)member[4]);
+    }
+    *has_more = s->saved_parts < s->parts.count || s->saved_members < s->members.count;
+    return !out->failed || tl_out_of_memory(error);
+}
+
+static bool load_state(const void *context, void *self, tl_wire *piece, tl_error *error) {
+    const tl_run *run = context;
+    state *s = self;
+    bool ok = true;
+    while (ok && piece->rest.length && !piece->is_broken) {
+        uint64_t key[MEMBER_WORDS] = {[2] = tl_wire_below(piece, SETS + 1)};
+        tl_wire_bytes(piece, key, sizeof s->line_key);
+        if (key[2] == SETS) {
+            part added;
+            tl_wire_bytes(piece, &added, sizeof added);
+            added.source = tl_run_source(run, key[0]);
+            piece->is_broken |= !added.source;
+            ok = !added.source || add_part(s, &added, key[1]);
+        } else {
+            key[3] = (uint64_t)tl_wire_track(piece, run->pool) - (key[2] == THREADS ? 0 : (uint64_t)TL_NONE);
+            key[4] = (uint64_t)tl_wire_track(piece, run->pool);
+            ok = tl_map_put(&s->members, key);
+        }
+    }
+    return ok || tl_out_of_memory(error);
 }
 
 static void add_word(word_list *list, const char *word) {
@@ -182,6 +252,7 @@ static line *add_source(const tl_run *run, const state *s, tl_map *lines, const 
     const tl_reading *reading = &source->reading;
     l->source = source;
     l->files++;
+    l->blocks += reading->index_blocks;
     l->skipped_records += reading->skipped_records;
     l->discarded_events += reading->discarded_events;
     l->lost_packets += reading->lost_packets;
@@ -240,7 +311,7 @@ static bool add_line(const tl_run *run, const line *l, bool per_file, tl_table *
     const tl_value values[] = {
         per_file ? tl_text(tl_slice_of(l->source->path)) : given_paths(run, table),
         tl_uint(count),
-        tl_int(0),
+        tl_uint(l->blocks),
         tl_uint(l->distinct[CATEGORIES]),
         tl_uint(l->distinct[NAMES]),
         tl_uint(l->distinct[THREADS]),
@@ -271,7 +342,16 @@ static bool answer_stats(const tl_analysis *self, tl_run *run, tl_answer *answer
     (void)self;
     bool per_file = tl_setting_text(run->settings, "per-file");
     tl_ordering ordering;
-    tl_fold fold = {run->needs, 0, &per_file, make_state, add_batch, merge_states, free_state};
+    tl_fold fold = {run->needs,
+                    0,
+                    run,
+                    make_state,
+                    add_batch,
+                    merge_states,
+                    free_state,
+                    .add_digest = add_digest,
+                    .save = save_state,
+                    .load = load_state};
     fold.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD;
     state *s = tl_run_ordering(run, columns, TL_COUNT(columns), "file_path", &ordering, error)
                    ? tl_fold_events(run, &fold, error)

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     const question *question;
     tl_map groups;
+    size_t saved; /* groups */
     tl_string_cache *strings;
     struct {
         tl_string_id key;
@@ -141,6 +142,33 @@ static bool merge_states(void *into, void *from, tl_error *error) {
     return true;
 }
 
+static bool save_state(const void *context, void *self, tl_buffer *out, bool *has_more, tl_error *error) {
+    const question *q = context;
+    state *s = self;
+    for (; s->saved < s->groups.count && out->length < TL_PIECE_SIZE; s->saved++) {
+        const group *g = tl_map_value(&s->groups, s->saved);
+        tl_grouping_save(&q->grouping, q->run->pool, tl_map_key(&s->groups, s->saved), out);
+        tl_wire_add_number(out, g->count);
+        tl_summary_save(&g->summary, out);
+    }
+    *has_more = s->saved < s->groups.count;
+    return !out->failed || tl_out_of_memory(error);
+}
+
+static bool load_state(const void *context, void *self, tl_wire *piece, tl_error *error) {
+    const question *q = context;
+    while (piece->rest.length && !piece->is_broken) {
+        uint64_t key[TL_MAX_KEY_WORDS];
+        tl_grouping_load(&q->grouping, q->run->pool, piece, key);
+        uint64_t count = tl_wire_number(piece);
+        group *g = tl_map_put(&((state *)self)->groups, key);
+        if (!g || !tl_summary_load(&g->summary, piece))
+            return tl_out_of_memory(error);
+        g->count += count;
+    }
+    return true;
+}
+
 static bool bind_value(question *q, tl_needs *needs, tl_error *error) {
     static const char *const suffixes[FORMS] = {"", "_sum", "_min", "_max"};
     const char *text = tl_setting_text(q->run->settings, "value");
@@ -228,7 +256,9 @@ static bool add_tables(tl_run *run, state *s, tl_answer *answer, tl_error *error
 static bool answer_top(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
     (void)self;
     question q = {.run = run};
-    tl_fold fold = {run->needs, 0, &q, make_state, add_batch, merge_states, free_state};
+    tl_fold fold = {
+        run->needs,        0, &q, make_state, add_batch, merge_states, free_state, .save = save_state,
+        .load = load_state};
     state *s = read_question(&q, &fold, error) ? tl_fold_events(run, &fold, error) : NULL;
     if (!s)
         return false;

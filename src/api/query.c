@@ -5,6 +5,7 @@
 #include "output/writer.h"
 #include "query/outcome.h"
 #include "query/periods/matcher.h"
+#include "query/shifts.h"
 #include "study/verbs.h"
 
 #include <stdlib.h>
@@ -22,6 +23,7 @@ static const tl_option common_options[] = {
     {"begin", "T", "only events that start at T or later"},
     {"end", "T", "only events that start at T or earlier"},
     {"timerange", "'[T,T]'", "--begin and --end in one; it overrides them"},
+    {"shift", "[PATH=]D", "add D, such as -1.5ms, to the times of PATH or of all inputs; repeatable"},
     {"gmt", NULL, "read and show times in UTC"},
     {"refresh", "D", "the tables again for each window of length D"},
     {"period", "DEF", "the tables again for each instance of a period; see periods --help"},
@@ -34,7 +36,7 @@ static const tl_option common_options[] = {
     {"intersect", NULL,
      "only the time that all streams of a CTF trace cover; the default for kernel analyses"},
     {"no-intersect", NULL, "all the time that any stream covers"},
-    {"index-dir", "DIR", "where an index would lie; tracelode makes none, so it changes nothing"},
+    {"index-dir", "DIR", "keep and seek the index here, and not beside the traces"},
     {0},
 };
 
@@ -145,6 +147,10 @@ void tl_query_set_runtime(tl_query *query, tl_runtime *runtime) {
     tl_runtime_free(before);
 }
 
+void tl_query_set_team(tl_query *query, const tl_team *team) {
+    query->settings.team = team;
+}
+
 void tl_query_on_progress(tl_query *query, tl_progress_fn progress, void *context) {
     query->settings.progress = progress;
     query->settings.progress_context = context;
@@ -190,7 +196,8 @@ bool tl_write_lami_metadata(const tl_query *query, tl_write_fn write, void *cont
 static bool start_run(const tl_query *query, const tl_settings *settings, tl_run *run, tl_error *error) {
     const tl_analysis *analysis = query->analysis;
     if (!tl_run_start(run, settings, (tl_defaults){analysis->command.screen_rows, analysis->intersects},
-                      error))
+                      error) ||
+        !tl_shifts_check(settings, error))
         return false;
     if (query->runtime && !tl_setting_text(settings, "jobs"))
         run->jobs = tl_runtime_threads(query->runtime);

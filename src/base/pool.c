@@ -148,6 +148,14 @@ tl_string_id tl_pool_shared(tl_pool *pool, uint64_t key) {
     return text;
 }
 
+bool tl_pool_shared_at(const tl_pool *pool, size_t index, uint64_t *key, tl_string_id *text) {
+    if (index >= pool->shared.count)
+        return false;
+    *key = *tl_map_key(&pool->shared, index);
+    *text = *(const tl_string_id *)tl_map_value(&pool->shared, index);
+    return true;
+}
+
 #define LOW_BYTES(count) ((UINT64_C(1) << 8 * (count)) - 1)
 const uint64_t tl_prefix_masks[TL_CACHE_INLINE + 1][2] = {
     {0, 0},

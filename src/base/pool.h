@@ -16,9 +16,11 @@ bool tl_pool_failed(const tl_pool *pool);
 /* Padded, terminated, and valid as long as the pool. Empty for 0. */
 tl_slice tl_pool_text(const tl_pool *pool, tl_string_id id);
 /* Thread-safe. Lets one source leave the text of a hash for the others. Of several texts for a key, the
- * least holds, so that timing does not show. */
+ * least holds, so that timing does not show. The key's lower half is a string id. */
 void tl_pool_share(tl_pool *pool, uint64_t key, tl_string_id text);
 tl_string_id tl_pool_shared(tl_pool *pool, uint64_t key);
+/* Each in turn, while no thread shares. False past the last. */
+bool tl_pool_shared_at(const tl_pool *pool, size_t index, uint64_t *key, tl_string_id *text);
 
 /* One thread's recent strings, which spares it the pool's locks. */
 enum { TL_CACHE_BITS = 13, TL_CACHE_INLINE = 16 };

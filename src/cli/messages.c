@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { NOTICES_OF_A_KIND = 5, BAR_CELLS = 24 };
 
@@ -51,6 +52,8 @@ void cli_print_notices(const tl_result *result) {
         size_t kind = 0;
         while (kind < 31 && kinds[kind].name && strcmp(kinds[kind].name, notice->kind) != 0)
             kind++;
+        if (!strcmp(notice->kind, "hint") && !isatty(STDERR_FILENO))
+            continue;
         kinds[kind].name = notice->kind;
         if (!notice->path || ++kinds[kind].count <= NOTICES_OF_A_KIND)
             print_notice(notice);

@@ -6,7 +6,7 @@
 
 #include "input/find.h"
 #include "input/stream.h"
-#include "model/events.h"
+#include "model/digest.h"
 
 /* How much of a source whose streams are in time order is wanted. Other sources are always read whole. */
 typedef enum { TL_READ_ALL, TL_READ_ENDS, TL_READ_NONE } tl_read_depth;
@@ -16,17 +16,22 @@ typedef struct {
     tl_needs needs;
     size_t chunk_size; /* bytes, as a guide */
     bool thorough;     /* look for damage also in what was not asked for */
-    bool raw_args;     /* `args` may be left as it was written: unchecked, and empty for none */
+    bool raw_args;     /* an index is being made: `args` may be unchecked, and empty for none */
     bool intersect;
     tl_read_depth depth;
     int64_t first_ns, last_ns; /* events outside may be left out */
     _Atomic uint64_t *bytes_read;
 } tl_read_plan;
 
+/* The `late_columns` of a source that uses what others have shared in the pool. */
+enum { TL_BORROWED_COLUMNS = TL_NEED_FILE | TL_NEED_ARGS | TL_NEED_RECORD };
+
 /* Takes a batch, and may change it. */
 typedef struct {
     bool (*take)(void *context, tl_batch *batch, tl_error *error);
     void *context;
+    /* For an index: says whether a block is wanted, by its bounds and then, if so, by its whole digest. */
+    bool (*glance)(void *context, const tl_digest *digest, bool *is_wanted, tl_error *error);
 } tl_sink;
 
 /* For a format whose trace is a folder. */

@@ -14,6 +14,16 @@ typedef struct {
     size_t (*format_of)(const char *folder);
 } walk;
 
+tl_index_file tl_index_file_kind(const char *name) {
+    const char *ending = strstr(name, TL_INDEX_ENDING);
+    const char *last = strrchr(name, '.');
+    if (!ending)
+        return TL_INDEX_NONE;
+    return !strcmp(ending, TL_INDEX_ENDING) ? TL_INDEX_SEGMENT
+           : !strcmp(last, ".part")         ? TL_INDEX_DRAFT
+                                            : TL_INDEX_NONE;
+}
+
 /* These return NULL or false only when memory runs out. */
 
 static tl_source *add_source(walk *w) {
@@ -43,6 +53,8 @@ static tl_source *add_file(walk *w, const struct stat *status) {
         return NULL;
     source->is_pipe = !S_ISREG(status->st_mode);
     source->size = source->is_pipe ? 0 : (uint64_t)status->st_size;
+    if (!source->is_pipe)
+        tl_stamp_add(&source->stamp, status, 0);
     w->sources->total_bytes += source->size;
     w->sources->has_pipe |= source->is_pipe;
     return source;
@@ -54,7 +66,8 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
 
 static bool visit(walk *w, const struct stat *status, bool given);
 
-static bool visit_entry(walk *w, const char *name, bool only_folders) {
+/* `owner` is the source that the folder is, or NULL. */
+static bool visit_entry(walk *w, const char *name, tl_source *owner) {
     size_t length = w->path.length;
     if (w->path.data[length - 1] != '/')
         tl_buffer_add_char(&w->path, '/');
@@ -62,8 +75,10 @@ static bool visit_entry(walk *w, const char *name, bool only_folders) {
     struct stat status;
     bool exists = !stat(tl_buffer_string(&w->path), &status);
     bool ok = true;
-    if (!only_folders || (exists && S_ISDIR(status.st_mode) && strcmp(name, "index") != 0))
+    if (!owner || (exists && S_ISDIR(status.st_mode) && strcmp(name, "index") != 0))
         ok = exists ? visit(w, &status, false) : refuse(w, TL_REFUSED_BY_SYSTEM, errno);
+    else if (name[0] != '.')
+        tl_stamp_add(&owner->stamp, exists ? &status : &(struct stat){0}, tl_hash_slice(tl_slice_of(name)));
     w->path.length = length;
     return ok;
 }
@@ -81,8 +96,9 @@ static bool visit_folder(walk *w) {
         source->folder_format = format;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
-        if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-            ok = visit_entry(w, name, format);
+        if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, TL_INDEX_FOLDER) != 0 &&
+            !tl_index_file_kind(name))
+            ok = visit_entry(w, name, source);
         free(entries[i]);
     }
     free(entries);
@@ -110,8 +126,10 @@ static bool add_standard_input(walk *w, struct stat *status) {
         if (w->sources->list.items[i]->descriptor == STDIN_FILENO)
             return refuse(w, TL_REFUSED_AS_REPEAT, 0);
     tl_source *source = add_file(w, status);
-    if (source)
+    if (source) {
         source->descriptor = STDIN_FILENO;
+        source->stamp = (tl_stamp){0};
+    }
     return source;
 }
 

@@ -9,6 +9,14 @@ typedef struct {
     bool has_pipe;
 } tl_sources;
 
+/* An index's own folder and files are no sources. */
+#define TL_INDEX_FOLDER ".tracelode-index"
+#define TL_INDEX_ENDING ".tlindex"
+
+typedef enum { TL_INDEX_NONE, TL_INDEX_SEGMENT, TL_INDEX_DRAFT } tl_index_file;
+
+tl_index_file tl_index_file_kind(const char *name);
+
 /* Folders are walked in name order and links are followed. A file reached twice is read once.
  * A folder for which `format_of` is not 0 is one source with its files; its other folders are walked. */
 bool tl_sources_find(tl_sources *sources, char *const *paths, size_t count,

@@ -4,7 +4,7 @@
 
 static const char *const kind_names[] = {"truncated",  "damaged", "repaired", "lost",
                                          "unreadable", "skipped", "empty",    "unfinished",
-                                         "ambiguous",  "unknown", "stale"};
+                                         "ambiguous",  "unknown", "stale",    "hint"};
 _Static_assert(TL_COUNT(kind_names) == TL_NOTICE_KIND_COUNT, "a name for each kind");
 
 static void append(tl_notices *notices, tl_notice notice) {

@@ -16,6 +16,7 @@ typedef enum {
     TL_NOTICE_AMBIGUOUS,
     TL_NOTICE_UNKNOWN,
     TL_NOTICE_STALE, /* an index was passed over */
+    TL_NOTICE_HINT,  /* only for people */
     TL_NOTICE_KIND_COUNT,
 } tl_notice_kind;
 

@@ -32,6 +32,7 @@ void tl_source_free(tl_source *source) {
     for (size_t i = 0; i < source->members.count; i++)
         tl_source_free(source->members.items[i]);
     free(source->members.items);
+    free(source->parts.items);
     if (source->prepared)
         source->free_prepared(source->prepared);
     if (source->owns_descriptor)
@@ -55,6 +56,7 @@ tl_source *tl_source_member(tl_source *archive, size_t index, const char *name) 
     }
     member->order = archive->order + index + 1;
     member->root = archive->root;
+    member->shift_ns = archive->shift_ns;
     return member;
 }
 

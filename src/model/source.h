@@ -45,6 +45,7 @@ typedef struct {
     int64_t shared_first_ns, shared_last_ns; /* with a picker: what intersection would keep */
     unsigned late_columns;                   /* TL_NEED_ bits that a fact came too late for */
     uint64_t events;                         /* before any filter */
+    uint64_t index_blocks;                   /* where an index stood in for it */
     uint64_t skipped_records, discarded_events, lost_packets;
     tl_notices notices;
 } tl_reading;
@@ -76,6 +77,7 @@ typedef struct tl_source {
     tl_facts facts;
     tl_reading reading;
     TL_ARRAY(struct tl_source *) members;
+    TL_ARRAY(const struct tl_source *) parts; /* later folders that it reads too */
 } tl_source;
 
 tl_source *tl_source_new(const char *path);

@@ -6,6 +6,8 @@
 #include "query/run.h"
 #include "query/scan.h"
 
+enum { TL_PIECE_SIZE = 1 << 20 }; /* bytes; a fold's `save` stops once it has passed this */
+
 typedef struct {
     tl_needs needs;      /* a copy of the run's, with the analysis's added */
     size_t checked_args; /* how many of the first arguments, at least the filter's, get a notice if no event
@@ -22,6 +24,10 @@ typedef struct {
     /* It gets every event, and itself applies the run's filter, range and windows, to wholes that are made
      * of several events. */
     bool selects_itself;
+    bool makes_index; /* it gets unchecked arguments, from the sources that lack an entry; each process keeps
+                         its state */
+    /* Optional: adds a whole block of an index, all of whose events are selected, in place of its batches. */
+    bool (*add_digest)(void *state, const tl_digest *digest, tl_error *error);
     /* Optional, before each pass. */
     bool (*start)(const void *context, tl_error *error);
     /* Optional, for a team of processes. `save` moves a piece of the state, a few MiB at most, to `out`, with
@@ -39,5 +45,7 @@ void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error);
 bool tl_fold_prepare_repeats(tl_run *run, tl_error *error);
 /* Only opens the sources, and reads those that have no streams. It fails as a fold would. */
 bool tl_fold_nothing(tl_run *run, const tl_needs *needs, tl_error *error);
+/* Finds the sources and their index, as the first fold would. */
+bool tl_fold_find_sources(tl_run *run, tl_error *error);
 /* A pass that gives whole files to a reader, and judges nothing. */
 bool tl_read_files(tl_run *run, const tl_file_reader *reader, tl_error *error);

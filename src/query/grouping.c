@@ -1,5 +1,7 @@
 #include "query/grouping.h"
 
+#include "model/source_wire.h"
+
 /* A key has a word for each field, two for an argument (type and content), and the window last. */
 
 static bool add_field(const tl_run *run, tl_slice text, tl_needs *needs, tl_grouping *grouping,
@@ -50,6 +52,51 @@ void tl_grouping_key(const tl_grouping *grouping, const tl_batch *batch, size_t 
 
 uint64_t tl_grouping_window(const tl_grouping *grouping, const uint64_t *key) {
     return grouping->windowed ? key[grouping->words - 1] : 0;
+}
+
+typedef enum { PLAIN_WORD, STRING_WORD, TRACK_WORD } word_kind;
+
+/* Of a field's last word. `type` is the one before it, for an argument. */
+static word_kind kind_of_word(tl_field_id field, uint64_t type) {
+    switch (field) {
+    case TL_FIELD_ARG: return type == TL_TEXT || type == TL_JSON ? STRING_WORD : PLAIN_WORD;
+    case TL_FIELD_PID:
+    case TL_FIELD_TID: return TRACK_WORD;
+    case TL_FIELD_NAME:
+    case TL_FIELD_CAT:
+    case TL_FIELD_HOST:
+    case TL_FIELD_FILE: return STRING_WORD;
+    default: return PLAIN_WORD;
+    }
+}
+
+void tl_grouping_save(const tl_grouping *grouping, const tl_pool *pool, const uint64_t *key, tl_buffer *out) {
+    for (const tl_field *field = grouping->fields; field < grouping->fields + grouping->count; field++) {
+        uint64_t type = field->id == TL_FIELD_ARG ? *key++ : 0;
+        tl_wire_add_number(out, type);
+        switch (kind_of_word(field->id, type)) {
+        case STRING_WORD: tl_wire_add_pooled(out, pool, (tl_string_id)*key++); break;
+        case TRACK_WORD: tl_wire_add_track(out, pool, (int64_t)*key++); break;
+        case PLAIN_WORD: tl_wire_add_number(out, *key++);
+        }
+    }
+    if (grouping->windowed)
+        tl_wire_add_number(out, *key);
+}
+
+void tl_grouping_load(const tl_grouping *grouping, tl_pool *pool, tl_wire *wire, uint64_t *key) {
+    for (const tl_field *field = grouping->fields; field < grouping->fields + grouping->count; field++) {
+        uint64_t type = tl_wire_number(wire);
+        if (field->id == TL_FIELD_ARG)
+            *key++ = type;
+        switch (kind_of_word(field->id, type)) {
+        case STRING_WORD: *key++ = tl_wire_pooled(wire, pool); break;
+        case TRACK_WORD: *key++ = (uint64_t)tl_wire_track(wire, pool); break;
+        case PLAIN_WORD: *key++ = tl_wire_number(wire);
+        }
+    }
+    if (grouping->windowed)
+        *key = tl_wire_number(wire);
 }
 
 void tl_grouping_columns(const tl_grouping *grouping, tl_column *columns) {

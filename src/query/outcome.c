@@ -124,4 +124,9 @@ void tl_outcome_take_notices(tl_run *run, tl_notices *into) {
     for (tl_source *source; (source = tl_next_source(run, &walk));)
         tl_notices_move(into, &source->reading.notices);
     tl_notices_move(into, &run->notices);
+    if (run->index)
+        tl_index_explain(run->index, into);
+    tl_notices_add(into, TL_NOTICE_HINT, NULL, TL_NO_OFFSET, run->wants_index,
+                   "after 'tracelode index' on these paths, questions need not read them again");
+    run->wants_index = false;
 }

@@ -120,8 +120,16 @@ void tl_run_free(tl_run *run) {
     tl_notices_free(&run->notices);
     free(run->periods.items);
     tl_filter_free(&run->filter);
+    free(run->owners);
+    tl_index_free(run->index);
     tl_sources_free(&run->sources);
     tl_pool_free(run->pool);
+}
+
+tl_source *tl_run_source(const tl_run *run, uint64_t order) {
+    tl_source *file = order >> 32 < run->sources.list.count ? run->sources.list.items[order >> 32] : NULL;
+    uint32_t member = (uint32_t)order;
+    return !file || !member ? file : member <= file->members.count ? file->members.items[member - 1] : NULL;
 }
 
 tl_read_plan tl_run_plan(tl_run *run, const tl_needs *needs, tl_read_depth depth) {

@@ -1,7 +1,7 @@
 /* A run is one query at work: its checked options, its sources, and the passes that analyses ask for. */
 #pragma once
 
-#include "formats/format.h"
+#include "index/index.h"
 #include "model/table.h"
 #include "query/filter.h"
 #include "query/moment.h"
@@ -26,6 +26,8 @@ typedef struct {
     tl_pool *pool;
     tl_sources sources;
     bool has_sources;
+    tl_index *index;  /* NULL until events are first wanted */
+    bool wants_index; /* a pass was slow, and an index would have spared it */
 
     size_t jobs, chunk_size, memory;
     size_t limit;                /* 0 for none */
@@ -41,7 +43,8 @@ typedef struct {
     TL_ARRAY(tl_period_window) periods;
     int64_t covered_first_ns, covered_last_ns; /* what the answer is about, where an analysis has set it */
 
-    _Atomic uint64_t bytes_read; /* these two are of the last pass */
+    uint32_t *owners; /* these three are of the last pass; this one as in tl_division */
+    _Atomic uint64_t bytes_read;
     tl_event_tally tally;
     tl_notices notices; /* about the answer; the sources hold their own */
 } tl_run;
@@ -60,6 +63,9 @@ bool tl_run_ordering(const tl_run *run, const tl_column *columns, size_t count, 
                      tl_ordering *ordering, tl_error *error);
 /* An empty table for one window, which is ignored if the run has none. NULL without memory. */
 tl_table *tl_run_table(const tl_run *run, const tl_schema *schema, uint64_t window);
+
+/* By its `order`; NULL if there is none. */
+tl_source *tl_run_source(const tl_run *run, uint64_t order);
 
 static inline bool tl_run_has_windows(const tl_run *run) {
     return run->window_ns || run->has_periods;

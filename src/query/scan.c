@@ -4,12 +4,20 @@
 #include "base/system.h"
 #include "base/turns.h"
 #include "input/archive.h"
+#include "model/shift.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <time.h>
 
 enum { PROGRESS_INTERVAL_NS = 50000000, SMALL_MEMBER = 1 << 20 };
+
+/* The index comes after the formats. */
+enum { INDEX = TL_FORMAT_COUNT, READERS };
+
+static const tl_format *format_at(size_t row) {
+    return row == INDEX ? &tl_index_format : tl_formats[row];
+}
 
 /* An open source. Its owner closes it, after the helpers have left. */
 typedef struct task {
@@ -41,7 +49,7 @@ typedef struct {
     scan *scan;
     size_t index;
     tl_task helper;
-    void *decoders[TL_FORMAT_COUNT];
+    void *decoders[READERS];
     int64_t next_report_ns;
     tl_error error;
 } worker;
@@ -85,9 +93,15 @@ static void withdraw(scan *s, task *t) {
     pthread_mutex_unlock(&s->lock);
 }
 
+static bool take_shifted(void *self, tl_batch *batch, tl_error *error) {
+    const worker *w = self;
+    const tl_sink *sink = &w->scan->request->sinks[w->index];
+    return tl_shift_batch(batch, error) && sink->take(sink->context, batch, error);
+}
+
 /* Every ticket passes both turns, after a failure too, so that nobody waits for ever. */
 static void read_chunk(worker *w, task *t, void *decoder) {
-    const tl_format *format = tl_formats[t->format];
+    const tl_format *format = format_at(t->format);
     scan *s = w->scan;
     uint64_t ticket = t->tickets++;
     bool last = true;
@@ -104,14 +118,17 @@ static void read_chunk(worker *w, task *t, void *decoder) {
         ok = ok && !s->failed && check(w, format->stitch(t->reader, decoder, &w->error));
         tl_turns_pass(&t->stitching);
     }
+    /* Readers that choose by time apply a shift themselves. */
+    bool shifts_itself = format->streams || t->format == INDEX;
+    tl_sink sink = shifts_itself ? s->request->sinks[w->index] : (tl_sink){take_shifted, w};
     if (ok)
-        check(w, format->deliver(t->reader, decoder, &s->request->sinks[w->index], &w->error));
+        check(w, format->deliver(t->reader, decoder, &sink, &w->error));
 }
 
 static void read_chunks(worker *w, task *t) {
     void **decoder = &w->decoders[t->format];
     if (!*decoder)
-        *decoder = tl_formats[t->format]->new_decoder(&w->scan->request->plan);
+        *decoder = format_at(t->format)->new_decoder(&w->scan->request->plan);
     check(w, *decoder || tl_out_of_memory(&w->error));
     while (!t->exhausted && !w->scan->failed) {
         read_chunk(w, t, *decoder);
@@ -126,7 +143,7 @@ static void read_task(worker *w, size_t format, void *reader) {
     read_chunks(w, &t);
     if (t.is_offered)
         withdraw(w->scan, &t);
-    tl_formats[format]->close(reader);
+    format_at(format)->close(reader);
     tl_turns_destroy(&t.taking);
     tl_turns_destroy(&t.stitching);
 }
@@ -202,8 +219,23 @@ static void read_stream(worker *w, tl_stream *stream, bool is_member) {
     tl_stream_close(stream);
 }
 
+static void read_index(worker *w, tl_source *source) {
+    const tl_scan *request = w->scan->request;
+    size_t size = request->division.owners ? request->division.size : 1;
+    tl_block_share share = {(request->division.member + (source->order >> 32)) % size, size};
+    void *reader = tl_index_replay(request->index, &request->plan, source, share, &w->error);
+    if (check(w, reader))
+        read_task(w, INDEX, reader);
+}
+
 static void read_source(worker *w, tl_source *source) {
-    if (source->refusal)
+    const tl_scan *request = w->scan->request;
+    if (tl_index_serves(request->index, source, &request->plan)) {
+        read_index(w, source);
+        return;
+    }
+    const uint32_t *owners = request->division.owners;
+    if (source->refusal || (owners && owners[source->order >> 32] != request->division.member))
         return;
     if (source->folder_format) {
         if (!w->scan->request->files)
@@ -261,9 +293,9 @@ static void *work(void *self) {
             pthread_cond_broadcast(&s->changed);
     }
     pthread_mutex_unlock(&s->lock);
-    for (size_t i = 0; i < TL_FORMAT_COUNT; i++)
+    for (size_t i = 0; i < READERS; i++)
         if (w->decoders[i])
-            tl_formats[i]->free_decoder(w->decoders[i]);
+            format_at(i)->free_decoder(w->decoders[i]);
     return NULL;
 }
 

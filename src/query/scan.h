@@ -4,7 +4,7 @@
  * many small files need no waiting, and one large file still gets every worker. */
 #pragma once
 
-#include "formats/format.h"
+#include "index/index.h"
 #include "input/find.h"
 
 /* Takes each file's plain bytes in place of the formats, on any thread. */
@@ -12,6 +12,12 @@ typedef struct {
     bool (*read)(void *context, tl_stream *stream, tl_error *error);
     void *context;
 } tl_file_reader;
+
+/* What falls to one of several processes: the sources that it owns, and some blocks of each indexed one. */
+typedef struct {
+    size_t member, size;
+    uint32_t *owners; /* by source; NULL for a process that works alone */
+} tl_division;
 
 typedef struct {
     const tl_sources *sources;
@@ -21,6 +27,8 @@ typedef struct {
     tl_progress_fn progress;
     void *progress_context;
     const tl_file_reader *files; /* NULL for events */
+    const tl_index *index;       /* NULL for none */
+    tl_division division;
 } tl_scan;
 
 /* Each source's `reading` then says what was found there. */

@@ -55,6 +55,25 @@ void tl_tally_add(tl_event_tally *tally, const tl_batch *batch) {
             tally->present_args |= (uint64_t)(tl_batch_values(batch, row)[i].type != TL_NULL) << i;
 }
 
+void tl_tally_add_block(tl_event_tally *tally, const tl_digest *digest) {
+    if (digest->columns & TL_NEED_CLOCK) {
+        tally->first_ns = TL_MIN(tally->first_ns, digest->first_ns);
+        tally->last_ns = TL_MAX(tally->last_ns, digest->last_ns);
+    }
+    tally->seen += digest->count;
+}
+
+tl_extent tl_select_block(const tl_run *run, const tl_filter *filter, const tl_digest *digest) {
+    if (has_range(run) && (digest->last_ns < run->first_ns || digest->first_ns > run->last_ns))
+        return TL_SELECTS_NONE;
+    unsigned outcomes = tl_filter_outcomes(filter, digest);
+    bool is_in_range =
+        !has_range(run) || (digest->first_ns >= run->first_ns && digest->last_ns <= run->last_ns);
+    return !(outcomes & TL_MAY_HOLD)                                    ? TL_SELECTS_NONE
+           : outcomes == TL_MAY_HOLD && is_in_range && digest->is_whole ? TL_SELECTS_ALL
+                                                                        : TL_SELECTS_SOME;
+}
+
 void tl_tally_merge(tl_event_tally *into, const tl_event_tally *from) {
     into->first_ns = TL_MIN(into->first_ns, from->first_ns);
     into->last_ns = TL_MAX(into->last_ns, from->last_ns);

@@ -93,6 +93,49 @@ bool tl_sketch_merge(tl_sketch *into, const tl_sketch *from) {
            merge_buckets(&into->histogram->negative, &from->histogram->negative);
 }
 
+static void save_buckets(const tl_buckets *buckets, tl_buffer *out) {
+    tl_wire_add_number(out, buckets->first);
+    tl_wire_add_number(out, buckets->length);
+    for (uint32_t i = 0; i < buckets->length; i++)
+        tl_wire_add_number(out, buckets->counts[i]);
+}
+
+static bool load_buckets(tl_buckets *into, tl_wire *wire) {
+    uint32_t bucket = (uint32_t)tl_wire_below(wire, tl_bucket_of(INFINITY));
+    for (size_t left = tl_wire_count(wire); left; left--, bucket++) {
+        uint64_t times = tl_wire_number(wire);
+        if (times && !count_in(into, bucket, times))
+            return false;
+    }
+    return true;
+}
+
+void tl_sketch_save(const tl_sketch *sketch, tl_buffer *out) {
+    tl_wire_add_number(out, sketch->kept);
+    tl_wire_add_bytes(out, kept_values(sketch), sketch->kept * sizeof(double));
+    tl_wire_add_number(out, sketch->histogram != NULL);
+    if (!sketch->histogram)
+        return;
+    tl_wire_add_number(out, sketch->histogram->zeros);
+    save_buckets(&sketch->histogram->positive, out);
+    save_buckets(&sketch->histogram->negative, out);
+}
+
+bool tl_sketch_load(tl_sketch *into, tl_wire *wire) {
+    for (size_t left = tl_wire_count(wire); left; left--) {
+        double value;
+        tl_wire_bytes(wire, &value, sizeof value);
+        if (!tl_sketch_add(into, value))
+            return false;
+    }
+    if (!tl_wire_number(wire))
+        return true;
+    if (!start_counting(into))
+        return false;
+    into->histogram->zeros += tl_wire_number(wire);
+    return load_buckets(&into->histogram->positive, wire) && load_buckets(&into->histogram->negative, wire);
+}
+
 static double middle_of(uint32_t bucket) {
     uint64_t bits = ((uint64_t)bucket * 2 + 1) << (TL_BUCKET_SHIFT - 1);
     double value;

@@ -3,7 +3,7 @@
  * A bucket is the top of a double's bits: its sign, its exponent, and 6 bits that cut each doubling in 64. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/wire.h"
 
 enum { TL_SKETCH_EXACT = 256, TL_BUCKET_SHIFT = 46 };
 
@@ -30,6 +30,9 @@ typedef struct {
 
 bool tl_sketch_add_repeated(tl_sketch *sketch, double value, uint64_t times);
 bool tl_sketch_merge(tl_sketch *into, const tl_sketch *from);
+/* For another process, which merges it into its own. */
+void tl_sketch_save(const tl_sketch *sketch, tl_buffer *out);
+bool tl_sketch_load(tl_sketch *into, tl_wire *wire);
 /* The value at that rank, counted from 1. */
 double tl_sketch_at_rank(tl_sketch *sketch, uint64_t rank);
 void tl_sketch_free(tl_sketch *sketch);

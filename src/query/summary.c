@@ -112,6 +112,37 @@ bool tl_summary_merge(tl_summary *into, const tl_summary *from) {
            (!from->extra || merge_extra(extra_of(into), from->extra));
 }
 
+void tl_summary_save(const tl_summary *summary, tl_buffer *out) {
+    const tl_summary_extra *extra = summary->extra;
+    tl_wire_add_bytes(out, &summary->sums, sizeof summary->sums);
+    tl_wire_add_signed(out, summary->min);
+    tl_wire_add_signed(out, summary->max);
+    tl_wire_add_number(out, extra != NULL);
+    if (extra)
+        tl_wire_add_bytes(out, extra, sizeof *extra);
+    if (extra && extra->reals)
+        tl_wire_add_bytes(out, extra->reals, sizeof *extra->reals);
+    tl_sketch_save(&summary->sketch, out);
+}
+
+bool tl_summary_load(tl_summary *into, tl_wire *wire) {
+    tl_summary from = {0};
+    tl_summary_extra extra = {0};
+    tl_real_sums reals;
+    tl_wire_bytes(wire, &from.sums, sizeof from.sums);
+    from.min = tl_wire_signed(wire);
+    from.max = tl_wire_signed(wire);
+    if (tl_wire_number(wire)) {
+        from.extra = &extra;
+        tl_wire_bytes(wire, &extra, sizeof extra);
+    }
+    if (extra.reals) {
+        extra.reals = &reals;
+        tl_wire_bytes(wire, &reals, sizeof reals);
+    }
+    return tl_summary_merge(into, &from) && tl_sketch_load(&into->sketch, wire);
+}
+
 void tl_summary_free(tl_summary *summary) {
     tl_sketch_free(&summary->sketch);
     if (summary->extra)

@@ -30,6 +30,9 @@ bool tl_summary_add_value(tl_summary *summary, tl_value number);
 bool tl_summary_add_lump(tl_summary *summary, uint64_t count, tl_value total, tl_value min, tl_value max);
 bool tl_summary_has_lumps(const tl_summary *summary);
 bool tl_summary_merge(tl_summary *into, const tl_summary *from);
+/* For another process of the same build, which merges it into its own. */
+void tl_summary_save(const tl_summary *summary, tl_buffer *out);
+bool tl_summary_load(tl_summary *into, tl_wire *wire);
 void tl_summary_free(tl_summary *summary);
 
 #define TL_DURATION_COLUMNS                                                                                  \

@@ -67,7 +67,8 @@ static double real_of(uint64_t raw, unsigned bits) {
     return low >> 15 ? -size : size;
 }
 
-/* JSON has no NaN or infinity, so those become text, as they do in JSON traces. */
+/* JSON has no NaN or infinity, so those become text, as they do in JSON traces. A whole real becomes
+ * the integer that its text in `args`, and so in an index, would be read as. */
 static tl_value value_of(const ctf_step *step, uint64_t raw) {
     if (step->class == CTF_BOOLEAN)
         return (tl_value){.type = TL_BOOL, .i = raw != 0};
@@ -75,7 +76,10 @@ static tl_value value_of(const ctf_step *step, uint64_t raw) {
         return step->is_signed ? tl_int((int64_t)raw) : tl_uint(raw);
     static const char words[][TL_PADDING] = {"NaN", "Infinity", "-Infinity"};
     double real = real_of(raw, step->bits);
-    return isfinite(real) ? tl_real(real) : tl_text(tl_slice_of(words[isnan(real) ? 0 : real > 0 ? 1 : 2]));
+    return isfinite(real) ? tl_value_plainest(tl_real(real))
+                          : tl_text(tl_slice_of(words[isnan(real) ? 0
+                                                      : real > 0  ? 1
+                                                                  : 2]));
 }
 
 static void print(tl_buffer *json, tl_value value) {

@@ -91,6 +91,7 @@ typedef struct {
     const char *name;
     uint64_t frequency;
     tl_i128 offset_seconds, offset_cycles;
+    int64_t shift_ns;
 } ctf_clock;
 
 typedef struct {
@@ -121,6 +122,7 @@ typedef struct {
     const char *identity; /* what chunks of one trace share; NULL if there is nothing */
     const ctf_type *packet_header;
     TL_ARRAY(ctf_clock) clocks;
+    int64_t shift_ns; /* the user's, for all clocks */
     TL_ARRAY(ctf_stream_class) streams;
     TL_ARRAY(ctf_event_class) events;
     TL_ARRAY(ctf_setting) environment;

@@ -176,6 +176,7 @@ static bool compile_stream(ctf_compiler *c, const ctf_stream_class *class, ctf_s
         !find_clock(c->program->metadata, c->clock, &stream->clock, c->error) ||
         (pool && !compile_events(c, stream, pool)))
         return false;
+    stream->clock.shift_ns = c->program->metadata->shift_ns;
     c->symbols.count = shared_symbols;
     if (!ctf_fold_plan(&stream->packet_context) || !ctf_fold_plan(&stream->event_header))
         return tl_out_of_memory(c->error);

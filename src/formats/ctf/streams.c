@@ -16,7 +16,7 @@ bool ctf_clock_ns(const ctf_clock *clock, uint64_t cycles, int64_t *ns) {
         tl_i128 scaled = since * SECOND;
         since = scaled / clock->frequency - (scaled < 0 && scaled % clock->frequency);
     }
-    since += clock->offset_seconds * SECOND;
+    since += clock->offset_seconds * SECOND + clock->shift_ns;
     *ns = since > INT64_MAX ? INT64_MAX : since < -INT64_MAX ? -INT64_MAX : (int64_t)since;
     return *ns == since;
 }

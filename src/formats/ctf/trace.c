@@ -107,9 +107,10 @@ static bool load(ctf_trace *trace, const tl_source *source) {
     else if (trace->metadata_text.length > LARGEST_METADATA)
         tl_error_set(&error, TL_ERROR_LIMIT, "it passes the limit of 256 MiB");
     else
-        trace->is_usable =
-            ctf_metadata_parse(&trace->metadata, &trace->metadata_text, &error) &&
-            ctf_program_build(&trace->program, &trace->metadata, NULL, &(tl_needs){0}, NULL, &error);
+        trace->is_usable = ctf_metadata_parse(&trace->metadata, &trace->metadata_text, &error);
+    trace->metadata.shift_ns = source->shift_ns;
+    trace->is_usable = trace->is_usable && ctf_program_build(&trace->program, &trace->metadata, NULL,
+                                                             &(tl_needs){0}, NULL, &error);
     if (!trace->is_usable)
         ctf_notice(trace, TL_NOTICE_UNREADABLE, source->path, TL_NO_OFFSET, "bad CTF metadata: %s",
                    error.message);
@@ -165,16 +166,17 @@ static void join(tl_source *first, tl_source *other) {
     free_trace(theirs);
     other->prepared = NULL;
     other->refusal = TL_REFUSED_AS_PART;
+    first->stamp = (tl_stamp){tl_hash_mix(tl_hash_mix(0, first->stamp.hash), other->stamp.hash),
+                              TL_MAX(first->stamp.settled_ns, other->stamp.settled_ns)};
 }
 
 /* Takes the sources that follow `parts[0]` and belong with it. */
 static bool assemble(tl_source **parts, size_t count) {
-    TL_ARRAY(const tl_source *) folders = {0};
-    bool ok = tl_array_push(&folders, parts[0]);
+    bool ok = true;
     for (size_t i = 1; ok && i < count; i++)
         if (parts[i]->prepared && are_one_trace(parts[0]->prepared, parts[i]->prepared)) {
             join(parts[0], parts[i]);
-            ok = tl_array_push(&folders, parts[i]);
+            ok = tl_array_push(&parts[0]->parts, parts[i]);
         }
     ctf_trace *trace = parts[0]->prepared;
     const ctf_metadata *metadata = &trace->metadata;
@@ -186,9 +188,8 @@ static bool assemble(tl_source **parts, size_t count) {
         ctf_notice(trace, TL_NOTICE_UNKNOWN, trace->metadata_path, TL_NO_OFFSET,
                    "ignored %zu unknown attributes, such as '%s'", metadata->unknown_attributes,
                    metadata->unknown_attribute);
-    for (size_t i = 0; ok && i < folders.count; i++)
-        ok = index_folder(trace, folders.items[i]);
-    free(folders.items);
+    for (size_t i = 0; ok && i <= parts[0]->parts.count; i++)
+        ok = index_folder(trace, i ? parts[0]->parts.items[i - 1] : parts[0]);
     tl_buffer_free(&trace->metadata_text);
     return ok && ctf_arrange_streams(trace) && !trace->text.failed;
 }
@@ -211,8 +212,9 @@ bool ctf_prepare(tl_sources *sources, size_t format, tl_error *error) {
             continue;
         ok = assemble(ours.items + i, ours.count - i);
         const ctf_trace *trace = ours.items[i]->prepared;
-        for (size_t packet = 0; !sources->has_pipe && packet < trace->packets.count; packet++)
-            sources->total_bytes += trace->packets.items[packet].content_bits / 8;
+        for (size_t packet = 0; packet < trace->packets.count; packet++)
+            ours.items[i]->size += trace->packets.items[packet].content_bits / 8;
+        sources->total_bytes += sources->has_pipe ? 0 : ours.items[i]->size;
     }
     free(ours.items);
     return ok || tl_out_of_memory(error);

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "formats/dftracer/records.h"
+#include "formats/format.h"
 
 /* A forked child uses its parent's hashes, so each is also kept under this pid, for the whole source. */
 #define ANY_PROCESS (TL_LAST_LABEL)
@@ -18,21 +19,31 @@ static void tally(tl_tally *counted, uint64_t offset) {
     counted->first_offset = counted->count++ ? TL_MIN(counted->first_offset, offset) : offset;
 }
 
-static void report(const tl_dftracer *state, tl_tally counted, tl_notice_kind kind, const char *message) {
-    tl_source_notice(state->source, kind, (int64_t)counted.first_offset, counted.count, "%s", message);
+static size_t place_of(char kind) {
+    return kind == 'F' ? 0 : kind == 'H' ? 1 : 2;
+}
+
+/* `columns` are, for each kind of hash, those for which it is read. */
+static void report_hashes(const tl_dftracer *state, const tl_tally *counted, const unsigned *columns,
+                          tl_notice_kind kind, const char *message) {
+    for (size_t i = 0; i < TL_HASH_KINDS; i++)
+        tl_notices_add_share(
+            &state->source->reading.notices, state->source->path,
+            (tl_notice_share){columns[i], kind, (int64_t)counted[i].first_offset, counted[i].count, message});
 }
 
 void tl_dftracer_close(tl_dftracer *state) {
     tl_tally unfinished = {0};
     for (size_t i = 0; i < state->running.count; i++)
         tally(&unfinished, *(uint64_t *)tl_map_value(&state->running, i));
-    report(
-        state, unfinished, TL_NOTICE_TRUNCATED,
+    tl_source_notice(
+        state->source, TL_NOTICE_TRUNCATED, (int64_t)unfinished.first_offset, unfinished.count,
         "a process has a \"start\" event and no \"end\": it was killed or still runs, or this is part of its trace");
-    report(state, state->redefined, TL_NOTICE_AMBIGUOUS,
-           "a hash is defined again with other text; each use takes the latest definition before it");
-    report(state, state->undefined, TL_NOTICE_UNKNOWN,
-           "a file or host hash has no definition, and is shown as it is");
+    report_hashes(state, state->redefined,
+                  (unsigned[]){TL_NEED_FILE | TL_NEED_ARGS, TL_NEED_HOST, TL_NEED_ARGS}, TL_NOTICE_AMBIGUOUS,
+                  "a hash is defined again with other text; each use takes the latest definition before it");
+    report_hashes(state, state->undefined, (unsigned[]){TL_NEED_FILE, TL_NEED_HOST, 0}, TL_NOTICE_UNKNOWN,
+                  "a file or host hash has no definition, and is shown as it is");
     tl_map_free(&state->definitions);
     tl_map_free(&state->running);
 }
@@ -56,7 +67,7 @@ static tl_string_id look_up(const tl_dftracer *state, char kind, tl_string_id ha
         return text ? *text : 0;
     /* A child with a file of its own does not repeat its parent's definitions. The parent's file may not
      * have been read yet, so only a second pass is sure. */
-    state->source->reading.late_columns |= TL_NEED_FILE;
+    state->source->reading.late_columns |= TL_BORROWED_COLUMNS;
     return tl_pool_shared(state->pool, hash_key(kind, hash));
 }
 
@@ -112,7 +123,7 @@ unsigned tl_dftracer_learn(tl_dftracer *state, tl_json_decoder *json, tl_string_
     if (is_wide(state, hash))
         tl_pool_share(state->pool, key, text);
     if (before && before != text)
-        tally(&state->redefined, record->position);
+        tally(&state->redefined[place_of(kind)], record->position);
     return 0;
 }
 
@@ -132,7 +143,7 @@ static tl_string_id resolve(tl_dftracer *state, char kind, tl_string_id id, int6
         return id;
     tl_string_id text = look_up(state, kind, id, pid);
     if (!text)
-        tally(&state->undefined, offset);
+        tally(&state->undefined[place_of(kind)], offset);
     return text ? text : id & ~TL_IS_HASH;
 }
 
@@ -150,9 +161,9 @@ static void resolve_column(tl_dftracer *state, char kind, const tl_batch *batch,
             column[row] = column[row - 1];
             continue;
         }
-        uint64_t undefined = state->undefined.count;
+        uint64_t undefined = state->undefined[place_of(kind)].count;
         column[row] = resolve(state, kind, id, batch->pid[row], batch->position[row]);
-        previous = undefined == state->undefined.count ? id : 0;
+        previous = undefined == state->undefined[place_of(kind)].count ? id : 0;
     }
 }
 

@@ -8,12 +8,14 @@ typedef struct {
     uint64_t count, first_offset;
 } tl_tally;
 
+enum { TL_HASH_KINDS = 3 }; /* of files, hosts and other strings */
+
 typedef struct {
     tl_source *source;
     tl_pool *pool;
     tl_map definitions; /* (kind and hash, pid) -> tl_string_id */
     tl_map running;     /* pid -> the offset of its `start` */
-    tl_tally redefined, undefined;
+    tl_tally redefined[TL_HASH_KINDS], undefined[TL_HASH_KINDS];
     bool out_of_memory;
 } tl_dftracer;
 

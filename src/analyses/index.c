@@ -1,0 +1,294 @@
+/* Makes the index, or brings it up to date: one fold, whose states are packers. */
+#include "analyses/analysis.h"
+#include "base/call.h"
+#include "index/catalog.h"
+#include "index/targets.h"
+#include "index/upkeep.h"
+#include "query/outcome.h"
+#include "query/team.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { FILES, READ, KEPT, REMOVED, EVENTS, BLOCKS, TRACE_BYTES, INDEX_BYTES, FIGURES };
+
+static const tl_column columns[] = {
+    {"folder", TL_ROLE_LABEL},      {"files", TL_ROLE_AMOUNT},         {"read_files", TL_ROLE_AMOUNT},
+    {"kept_files", TL_ROLE_AMOUNT}, {"removed_files", TL_ROLE_AMOUNT}, {"events", TL_ROLE_AMOUNT},
+    {"num_chunks", TL_ROLE_AMOUNT}, {"trace_bytes", TL_ROLE_BYTES},    {"index_bytes", TL_ROLE_BYTES},
+};
+_Static_assert(TL_COUNT(columns) == 1 + FIGURES, "a column for each figure");
+
+static const tl_schema schema = TL_SCHEMA("index", "Index", columns);
+
+typedef struct {
+    tl_run *run;
+    index_targets targets;
+    index_writer **writers; /* by target; new in each pass */
+    bool *are_pending;      /* by source: it gets a new entry */
+} job;
+
+typedef struct {
+    const job *job;
+    index_packer *packer;
+    size_t target; /* the packer's */
+} state;
+
+static size_t target_of(const job *j, const tl_source *source) {
+    return j->targets.of_paths[source->root];
+}
+
+static void free_writers(const job *j) {
+    for (size_t i = 0; j->writers && i < j->targets.list.count; i++) {
+        index_writer_free(j->writers[i]);
+        j->writers[i] = NULL;
+    }
+}
+
+/* A file written in the clock's present tick could change again and keep its stamp. A time far ahead is
+ * that of another machine's clock, which has long moved on. */
+static bool wait_until_settled(int64_t settled_ns, tl_error *error) {
+    enum { POLL_US = 5000 };
+    const int64_t longest_ns = 3000000000;
+    for (struct timespec now; !clock_gettime(CLOCK_REALTIME, &now); usleep(POLL_US)) {
+        int64_t left_ns = settled_ns - (now.tv_sec * 1000000000 + now.tv_nsec);
+        if (left_ns <= 0 || left_ns > longest_ns)
+            break;
+        if (!tl_may_go_on(error))
+            return false;
+    }
+    return true;
+}
+
+static bool start_pass(const void *context, tl_error *error) {
+    const job *j = context;
+    const tl_run *run = j->run;
+    for (size_t i = 0; i < run->sources.list.count; i++) {
+        const tl_source *source = run->sources.list.items[i];
+        j->are_pending[i] = tl_is_indexable(source) && !tl_index_is_current(run->index, source);
+        if (j->are_pending[i] && !wait_until_settled(source->stamp.settled_ns, error))
+            return false;
+    }
+    free_writers(j);
+    for (size_t i = 0; i < j->targets.list.count; i++) {
+        j->writers[i] = index_writer_open(j->targets.list.items[i].folder, run->pool, error);
+        if (!j->writers[i])
+            return false;
+    }
+    return true;
+}
+
+static void *make_state(const void *context) {
+    state *s = calloc(1, sizeof *s);
+    if (s)
+        s->job = context;
+    return s;
+}
+
+static void free_state(void *self) {
+    index_packer_free(((state *)self)->packer);
+    free(self);
+}
+
+static bool flush(void *self, tl_error *error) {
+    state *s = self;
+    bool ok = !s->packer || index_packer_flush(s->packer, error);
+    index_packer_free(s->packer);
+    s->packer = NULL;
+    return ok;
+}
+
+static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
+    state *s = self;
+    const job *j = s->job;
+    if (!j->are_pending[batch->source->order >> 32])
+        return true;
+    if (s->target != target_of(j, batch->source) && !flush(s, error))
+        return false;
+    s->target = target_of(j, batch->source);
+    if (!s->packer)
+        s->packer = index_packer_new(j->writers[s->target], tl_run_sort_memory(j->run), j->run->chunk_size);
+    return s->packer ? index_packer_add(s->packer, batch, error) : tl_out_of_memory(error);
+}
+
+static bool merge_states(void *into, void *from, tl_error *error) {
+    (void)into;
+    return flush(from, error);
+}
+
+/* What the system refused may be read another time. A fault in a stream may lie in a field that another
+ * question would pass over. */
+static bool judge(const tl_source *source, unsigned *flags) {
+    const tl_reading *reading = &source->reading;
+    *flags |= reading->late_columns & TL_BORROWED_COLUMNS ? INDEX_BORROWS_HASHES : 0;
+    *flags |= tl_streams_of(source) && reading->skipped_records ? INDEX_UNFAITHFUL : 0;
+    bool may_keep = true;
+    for (size_t i = 0; i < reading->notices.list.count; i++)
+        may_keep &= tl_notice_kind_of(&reading->notices.list.items[i]) != TL_NOTICE_UNREADABLE;
+    for (size_t i = 0; i < source->members.count; i++)
+        may_keep &= judge(source->members.items[i], flags);
+    return may_keep;
+}
+
+static void count_source(const tl_source *source, uint64_t *figures) {
+    figures[EVENTS] += source->reading.events;
+    figures[BLOCKS] += source->reading.index_blocks;
+    for (size_t i = 0; i < source->members.count; i++)
+        count_source(source->members.items[i], figures);
+}
+
+/* Of a team, each member tells of the sources that it wrote, and the first also of those that were kept. */
+static bool is_ours(const job *j, size_t number) {
+    const tl_team *team = j->run->settings->team;
+    return !team || team->member == (j->are_pending[number] ? j->run->owners[number] : 0);
+}
+
+static bool list_source(const job *j, const index_shelf *shelf, tl_source *source, tl_slice path,
+                        tl_map *stamps, uint64_t *figures) {
+    bool is_pending = j->are_pending[source->order >> 32];
+    uint64_t *stamp = tl_map_put(stamps, (uint64_t[]){tl_hash_slice(path)});
+    if (!stamp)
+        return false;
+    *stamp = is_pending ? 0 : source->stamp.hash;
+    index_listing listing = {index_shelf_path(shelf, path), 0, j->run->index->company};
+    if (!is_ours(j, source->order >> 32) || (is_pending && !judge(source, &listing.flags)))
+        return true;
+    if (is_pending)
+        index_list_source(j->writers[target_of(j, source)], source, listing);
+    else if (j->run->index->is_suspended)
+        figures[BLOCKS] += tl_index_entry(j->run->index, source)->block_count;
+    bool holds_traces = source->reading.is_trace || source->reading.is_archive;
+    figures[FILES] += holds_traces;
+    figures[is_pending ? READ : KEPT] += holds_traces;
+    figures[TRACE_BYTES] += holds_traces ? source->size : 0;
+    count_source(source, figures);
+    return true;
+}
+
+static bool list_sources(const job *j, size_t target, const index_shelf *shelf, tl_map *stamps,
+                         uint64_t *figures) {
+    index_namer namer = {.paths = j->run->settings->paths.items};
+    bool ok = true;
+    for (size_t i = 0; ok && i < j->run->sources.list.count; i++) {
+        tl_source *source = j->run->sources.list.items[i];
+        if (tl_is_indexable(source) && target_of(j, source) == target && index_name(&namer, source))
+            ok = list_source(j, shelf, source, tl_buffer_slice(&namer.path), stamps, figures);
+    }
+    ok = ok && !namer.path.failed;
+    index_namer_free(&namer);
+    return ok;
+}
+
+/* Members of a team write side by side, and so leave tidying to a later run. */
+static bool finish_target(const job *j, size_t number, uint64_t *figures, tl_error *error) {
+    const index_target *target = &j->targets.list.items[number];
+    const index_shelf *found = tl_index_shelf(j->run->index, target->folder);
+    index_shelf shelf = {target->folder, target->home};
+    if (found) {
+        shelf.segments.items = found->segments.items;
+        shelf.segments.count = found->segments.count;
+    }
+    tl_map stamps = tl_map_make(1, sizeof(uint64_t));
+    bool ok = (list_sources(j, number, &shelf, &stamps, figures) || tl_out_of_memory(error)) &&
+              (j->run->settings->team
+                   ? index_writer_publish(j->writers[number], error)
+                   : index_publish_and_tidy(j->writers[number], &shelf, &stamps, &figures[REMOVED], error)) &&
+              tl_team_add_up(j->run, figures, FIGURES, error);
+    tl_map_free(&stamps);
+    figures[INDEX_BYTES] = index_folder_bytes(target->folder);
+    return ok;
+}
+
+static bool finish(const job *j, tl_answer *answer, tl_error *error) {
+    tl_table *table = tl_answer_add(answer, tl_run_table(j->run, &schema, 0), error);
+    for (size_t i = 0; table && i < j->targets.list.count; i++) {
+        uint64_t figures[FIGURES] = {0};
+        if (!finish_target(j, i, figures, error))
+            return false;
+        tl_value *cells = tl_table_add_row(table);
+        if (!cells)
+            return tl_out_of_memory(error);
+        cells[0] = tl_text(tl_arena_copy(&table->text, tl_slice_of(j->targets.list.items[i].folder)));
+        for (size_t figure = 0; figure < FIGURES; figure++)
+            cells[1 + figure] = tl_uint(figures[figure]);
+        table->layout = TL_LAYOUT_CARD;
+    }
+    return table && (!table->text.failed || tl_out_of_memory(error));
+}
+
+static bool check_request(const tl_run *run, tl_error *error) {
+    static const char *const selections[] = {"where",   "begin",  "end",   "timerange",
+                                             "refresh", "period", "shift", "intersect"};
+    for (size_t i = 0; i < TL_COUNT(selections); i++)
+        if (tl_setting_text(run->settings, selections[i]))
+            return tl_fail(error, TL_ERROR_USAGE,
+                           "an index holds all events as they are, so it takes no --%s", selections[i]);
+    for (size_t i = 0; i < run->settings->paths.count; i++) {
+        const char *path = run->settings->paths.items[i];
+        struct stat status;
+        if (strcmp(path, "-") != 0 && stat(path, &status))
+            return tl_fail(error, TL_ERROR_INPUT, "%s: %s", path, strerror(errno));
+        if (!strcmp(path, "-") || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+            return tl_fail(error, TL_ERROR_USAGE, "%s: only files and folders can be indexed, not a pipe",
+                           path);
+    }
+    return true;
+}
+
+static bool build(job *j, tl_answer *answer, tl_error *error) {
+    tl_run *run = j->run;
+    /* The index is opened under the lock, so that another writer's work is seen. */
+    if (!index_targets_open(&j->targets, run->settings->paths.items, run->settings->paths.count,
+                            tl_setting_text(run->settings, "index-dir"), run->settings->team, error) ||
+        !tl_fold_find_sources(run, error))
+        return false;
+    run->index->is_explained = true;
+    if (!tl_index_check_strings(run->index, error))
+        return false;
+    j->writers = calloc(j->targets.list.count + 1, sizeof(index_writer *));
+    j->are_pending = calloc(run->sources.list.count + 1, sizeof *j->are_pending);
+    if (!j->writers || !j->are_pending)
+        return tl_out_of_memory(error);
+    tl_fold fold = {.needs.columns = INDEX_STORED_NEEDS,
+                    .context = j,
+                    .make = make_state,
+                    .add = add_batch,
+                    .merge = merge_states,
+                    .free = free_state,
+                    .selects_itself = true,
+                    .makes_index = true,
+                    .start = start_pass};
+    state *s = tl_fold_events(run, &fold, error);
+    bool ok = s && flush(s, error);
+    if (s)
+        free_state(s);
+    return ok && finish(j, answer, error);
+}
+
+static bool answer_index(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
+    job j = {.run = run};
+    bool ok = check_request(run, error) && build(&j, answer, error);
+    free_writers(&j);
+    free(j.writers);
+    free(j.are_pending);
+    index_targets_close(&j.targets);
+    return ok;
+}
+
+const tl_analysis tl_index_command = {
+    {.name = "index",
+     .summary = "read traces once, so that later questions need not",
+     .description =
+         "Stores events and arguments as compressed columns, which every command then uses unasked. The index\n"
+         "lies in .tracelode-index beside the traces, in the user's cache if they are read-only, or in\n"
+         "--index-dir. Run it again after traces change: only those are read. It may be deleted at any time.",
+     .examples = "tracelode index traces/\n"
+                 "tracelode index traces/ --index-dir scratch/index\n",
+     .options = (const tl_option[]){{0}}},
+    answer_index,
+    tl_only_schema,
+    .details = &schema,
+};

@@ -1,0 +1,49 @@
+/* Events of one source, gathered by one thread until there are enough to cut into blocks by time. */
+#pragma once
+
+#include "base/dictionary.h"
+#include "formats/json/decode.h"
+#include "index/layout.h"
+#include "model/events.h"
+
+/* What a scan must be asked for. */
+enum {
+    INDEX_STORED_NEEDS = TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_RANK |
+                         TL_NEED_FILE | TL_NEED_POSITION | TL_NEED_NESTING | TL_NEED_ARGS | TL_NEED_RECORD
+};
+
+typedef struct {
+    uint32_t key;
+    uint32_t length; /* of its text; 0 for an integer */
+    int64_t value;   /* the integer, or where the text is in `arguments` */
+} index_argument;
+
+typedef struct {
+    uint32_t shape;
+    size_t first_argument;
+} index_detail;
+
+/* A zeroed one with a `capacity` is ready. */
+typedef struct {
+    const tl_source *source;
+    size_t count, capacity;
+    int64_t *columns[INDEX_COLUMNS];
+    bool has_calls, has_irregular_args;
+    tl_dictionary labels, tracks; /* of their fields, as uint32_t and as int64_t */
+
+    /* The rest of a detail: its definitions and then its extra members. The tag is its file. */
+    tl_dictionary trimmings;
+    /* Arguments repeat, so each distinct text is parsed once. Its tag is its trimming. */
+    tl_dictionary texts, keys, shapes;
+    TL_ARRAY(index_detail) details;
+    TL_ARRAY(index_argument) members;
+    tl_buffer arguments, shape;
+    tl_json_decoder json;
+} index_rows;
+
+/* Takes the batch's rows from `*next` on, as far as there is room. False without memory. */
+bool index_rows_add(index_rows *rows, const tl_batch *batch, size_t *next);
+/* Bytes that it holds beside its columns. */
+size_t index_rows_extra(const index_rows *rows);
+void index_rows_clear(index_rows *rows);
+void index_rows_free(index_rows *rows);

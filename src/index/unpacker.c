@@ -1,0 +1,253 @@
+#include "index/unpacker.h"
+
+#include "index/arguments.h"
+#include "model/shift.h"
+
+#include <stdlib.h>
+
+enum { BATCH_ROWS = 1024 };
+enum { TRACK_NEEDS = TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_RANK };
+
+struct index_unpacker {
+    const tl_needs *needs;
+    index_block_reader reader;
+    index_arguments arguments;
+    tl_batch labels, tracks, details, batch;
+    tl_buffer extras;
+    bool has_details; /* the question needs some */
+
+    /* Of the block in hand. */
+    tl_digest digest;
+    int64_t offset_ns;
+    bool has_calls;
+    index_integers columns[INDEX_COLUMNS];
+    int64_t items[BATCH_ROWS];
+};
+
+index_unpacker *index_unpacker_new(const tl_read_plan *plan) {
+    index_unpacker *u = calloc(1, sizeof *u);
+    if (!u)
+        return NULL;
+    unsigned columns = plan->needs.columns;
+    unsigned of_details = columns & (TL_NEED_FILE | TL_NEED_ARGS | TL_NEED_RECORD);
+    u->needs = &plan->needs;
+    u->reader.pool = plan->pool;
+    u->has_details = of_details || plan->needs.arg_count;
+    u->labels = tl_batch_make(plan->pool, TL_NEED_CAT | TL_NEED_RECORD, 0);
+    u->tracks = tl_batch_make(plan->pool, TRACK_NEEDS, 0);
+    u->details = tl_batch_make(plan->pool, of_details, plan->needs.arg_count);
+    u->batch = tl_batch_make(plan->pool, columns, plan->needs.arg_count);
+    if (tl_batch_reserve(&u->batch, BATCH_ROWS))
+        return u;
+    index_unpacker_free(u);
+    return NULL;
+}
+
+void index_unpacker_free(index_unpacker *u) {
+    index_block_reader_free(&u->reader);
+    index_arguments_free(&u->arguments);
+    tl_batch_free(&u->labels);
+    tl_batch_free(&u->tracks);
+    tl_batch_free(&u->details);
+    tl_batch_free(&u->batch);
+    tl_buffer_free(&u->extras);
+    for (size_t i = 0; i < INDEX_COLUMNS; i++)
+        tl_buffer_free(&u->columns[i].planes);
+    free(u);
+}
+
+static bool has_arguments(const index_unpacker *u) {
+    return u->needs->columns & TL_NEED_ARGS || u->needs->arg_count;
+}
+
+static bool start_digest(index_unpacker *u, const tl_source *source) {
+    index_block block = u->reader.block;
+    tl_digest *digest = &u->digest;
+    *digest = (tl_digest){.source = source, .count = block.rows, .columns = u->needs->columns};
+    int64_t base_ns = digest->columns & TL_NEED_CLOCK ? source->facts.base_ns : 0;
+    return (!__builtin_add_overflow(base_ns, source->shift_ns, &u->offset_ns) &&
+            tl_shift_time(block.first_ns, u->offset_ns, &digest->first_ns) &&
+            tl_shift_time(block.last_ns, u->offset_ns, &digest->last_ns)) ||
+           tl_fail_shift(source, u->reader.error);
+}
+
+static bool complete_digest(index_unpacker *u) {
+    index_block_reader *r = &u->reader;
+    tl_digest *digest = &u->digest;
+    u->tracks.count = u->details.count = 0;
+    digest->is_whole = true;
+    digest->labels = &u->labels;
+    digest->tracks = &u->tracks;
+    digest->files = &u->details;
+    return index_block_open(r, digest) &&
+           (tl_shift_time(digest->end_ns, u->offset_ns, &digest->end_ns) ||
+            tl_fail_shift(digest->source, r->error)) &&
+           index_read_labels(r, &u->labels) &&
+           (!(digest->columns & TRACK_NEEDS) || index_read_tracks(r, &u->tracks)) &&
+           (!(digest->columns & TL_NEED_FILE) || index_read_files(r, &u->details)) &&
+           (!has_arguments(u) || index_read_keys(r, u->needs, &u->arguments, &digest->possible_args));
+}
+
+/* The parts that tell of details must agree on how many there are. */
+static bool read_details(index_unpacker *u) {
+    index_block_reader *r = &u->reader;
+    size_t count = u->details.count;
+    if (u->needs->columns & TL_NEED_RECORD && !(index_read_extras(r, &u->details, &u->extras) &&
+                                                index_expect(r, !count || count == u->details.count)))
+        return false;
+    count = u->details.count;
+    return !has_arguments(u) || (index_read_arguments(r, u->needs, &u->arguments, &u->details) &&
+                                 index_expect(r, !count || count == u->details.count));
+}
+
+static bool open_columns(index_unpacker *u) {
+    const tl_batch *batch = &u->batch;
+    u->has_calls = memchr(u->labels.kind, TL_AGGREGATE, u->labels.count);
+    const bool is_wanted[INDEX_COLUMNS] = {
+        [INDEX_TS] = true,
+        [INDEX_DUR] = true,
+        [INDEX_POSITION] = batch->position,
+        [INDEX_NESTING] = batch->nesting,
+        [INDEX_ID] = batch->id,
+        [INDEX_LABEL] = true,
+        [INDEX_TRACK] = u->tracks.count,
+        [INDEX_DETAIL] = u->has_details,
+        [INDEX_CALLS] = u->has_calls,
+        [INDEX_SHORTEST] = u->has_calls,
+        [INDEX_LONGEST] = u->has_calls,
+    };
+    for (size_t column = 0; column < INDEX_COLUMNS; column++)
+        if (is_wanted[column] && !(index_take_part(&u->reader, column) &&
+                                   index_take_column(&u->reader, u->digest.count, &u->columns[column])))
+            return false;
+    return true;
+}
+
+/* Each event's place in a list. */
+static bool read_items(index_unpacker *u, index_part column, const tl_batch *list) {
+    size_t count = u->batch.count;
+    uint64_t last = list->count - 1;
+    uint64_t signs = 0;
+    index_read_integers(&u->columns[column], count, u->items);
+    for (size_t row = 0; row < count; row++)
+        signs |= (uint64_t)u->items[row] | (last - (uint64_t)u->items[row]);
+    return index_expect(&u->reader, !(signs >> 63));
+}
+
+#define GATHER(list, column)                                                                                 \
+    for (size_t row = 0, count = batch->column ? batch->count : 0; row < count; row++)                       \
+    batch->column[row] = (list).column[u->items[row]]
+
+static bool fill_labels(index_unpacker *u, tl_batch *batch) {
+    if (!read_items(u, INDEX_LABEL, &u->labels))
+        return false;
+    const int64_t *restrict items = u->items;
+    const uint8_t *restrict kinds = u->labels.kind;
+    uint8_t *restrict kind = batch->kind;
+    for (size_t row = 0, count = batch->count; row < count; row++)
+        kind[row] = kinds[items[row]];
+    GATHER(u->labels, name);
+    GATHER(u->labels, cat);
+    GATHER(u->labels, phase);
+    return true;
+}
+
+static bool fill_tracks(index_unpacker *u, tl_batch *batch) {
+    if (!read_items(u, INDEX_TRACK, &u->tracks))
+        return false;
+    GATHER(u->tracks, host);
+    GATHER(u->tracks, rank);
+    GATHER(u->tracks, pid);
+    GATHER(u->tracks, tid);
+    GATHER(u->tracks, cpu);
+    return true;
+}
+
+static bool fill_details(index_unpacker *u, tl_batch *batch) {
+    if (!read_items(u, INDEX_DETAIL, &u->details))
+        return false;
+    GATHER(u->details, file);
+    GATHER(u->details, args);
+    GATHER(u->details, extra);
+    GATHER(u->details, definitions);
+    for (size_t i = 0, width = batch->arg_count; i < width; i++)
+        for (size_t row = 0; row < batch->count; row++)
+            batch->values[row * width + i] = u->details.values[(size_t)u->items[row] * width + i];
+    return true;
+}
+
+static void fill_calls(index_unpacker *u, tl_batch *batch) {
+    index_read_integers(&u->columns[INDEX_CALLS], batch->count, u->items);
+    for (size_t row = 0; row < batch->count; row++)
+        batch->calls[row].count = (uint64_t)u->items[row];
+    index_read_integers(&u->columns[INDEX_SHORTEST], batch->count, u->items);
+    for (size_t row = 0; row < batch->count; row++)
+        batch->calls[row].shortest = u->items[row];
+    index_read_integers(&u->columns[INDEX_LONGEST], batch->count, u->items);
+    for (size_t row = 0; row < batch->count; row++)
+        batch->calls[row].longest = u->items[row];
+}
+
+/* Analyses rely on what a batch promises of durations, so that is not left to a checksum. */
+static bool fill_times(index_unpacker *u, tl_batch *batch) {
+    index_read_integers(&u->columns[INDEX_TS], batch->count, batch->ts);
+    index_read_integers(&u->columns[INDEX_DUR], batch->count, batch->dur);
+    uint64_t signs = 0;
+    uint64_t overflows = 0;
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        uint64_t ts = (uint64_t)batch->ts[row];
+        uint64_t dur = (uint64_t)batch->dur[row];
+        signs |= dur & (dur - 1);
+        overflows |= ~dur & ~ts & (ts + dur);
+    }
+    return index_expect(&u->reader, !(signs >> 63)) &&
+           (!(overflows >> 63) || tl_fail_shift(batch->source, u->reader.error));
+}
+
+static bool fill_batch(index_unpacker *u, tl_batch *batch) {
+    if (batch->position)
+        index_read_integers(&u->columns[INDEX_POSITION], batch->count, (int64_t *)batch->position);
+    if (batch->nesting)
+        index_read_integers(&u->columns[INDEX_NESTING], batch->count, (int64_t *)batch->nesting);
+    if (batch->id)
+        index_read_integers(&u->columns[INDEX_ID], batch->count, (int64_t *)batch->id);
+    if (u->has_calls)
+        fill_calls(u, batch);
+    return fill_times(u, batch) && fill_labels(u, batch) && (!u->tracks.count || fill_tracks(u, batch)) &&
+           (!u->has_details || fill_details(u, batch));
+}
+
+static bool deliver_batches(index_unpacker *u, const tl_sink *sink, tl_error *error) {
+    if (!read_details(u) || !open_columns(u))
+        return false;
+    u->columns[INDEX_TS].base += (uint64_t)u->offset_ns;
+    for (size_t first = 0; first < u->digest.count; first += BATCH_ROWS) {
+        u->batch.source = u->digest.source;
+        u->batch.count = TL_MIN(u->digest.count - first, BATCH_ROWS);
+        if (!fill_batch(u, &u->batch) || !sink->take(sink->context, &u->batch, error))
+            return false;
+    }
+    return true;
+}
+
+static void aim(index_unpacker *u, const index_entry *entry, index_block block, tl_error *error) {
+    u->reader.entry = entry;
+    u->reader.block = block;
+    u->reader.error = error;
+}
+
+bool index_unpack(index_unpacker *u, const index_entry *entry, index_block block, const tl_source *source,
+                  const tl_sink *sink, tl_error *error) {
+    aim(u, entry, block, error);
+    bool is_wanted = true;
+    if (!start_digest(u, source) || !sink->glance(sink->context, &u->digest, &is_wanted, error))
+        return false;
+    if (is_wanted && !(complete_digest(u) && sink->glance(sink->context, &u->digest, &is_wanted, error)))
+        return false;
+    return !is_wanted || deliver_batches(u, sink, error);
+}
+
+bool index_check_block(index_unpacker *u, const index_entry *entry, index_block block, tl_error *error) {
+    aim(u, entry, block, error);
+    return index_block_check(&u->reader);
+}

@@ -1,0 +1,206 @@
+#include "query/pass.h"
+
+#include "base/system.h"
+#include "query/outcome.h"
+#include "query/selection.h"
+#include "query/team.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    _Alignas(64) const tl_run *run;
+    const tl_fold *fold; /* NULL to take the tally alone */
+    void *state;
+    tl_buffer keep;
+    tl_batch copies;
+    tl_event_tally tally;
+} lane;
+
+static bool add_selected(void *self, tl_batch *batch, tl_error *error) {
+    const lane *l = self;
+    return l->fold->add(l->state, batch, error);
+}
+
+static bool take_batch(void *self, tl_batch *batch, tl_error *error) {
+    lane *l = self;
+    if (!l->fold) {
+        if (!batch->code)
+            tl_tally_add(&l->tally, batch);
+        return true;
+    }
+    if (l->fold->leaves_streams && tl_streams_of(batch->source))
+        return true;
+    if (l->fold->selects_itself) {
+        tl_tally_add(&l->tally, batch);
+        l->tally.kept += batch->count;
+        return add_selected(l, batch, error);
+    }
+    const tl_filter *filter = l->fold->filter ? l->fold->filter : &l->run->filter;
+    if (!tl_select(l->run, filter, batch, &l->tally, &l->keep, error))
+        return false;
+    if (l->run->has_periods)
+        return tl_spread(l->run, batch, &l->copies, &(tl_sink){add_selected, l}, error);
+    return !batch->count || add_selected(l, batch, error);
+}
+
+/* A block that is passed over must not be the only one with an argument, or the tally would miss that. */
+static bool may_show_new_args(const lane *l, const tl_digest *digest) {
+    size_t count = l->fold->needs.arg_count;
+    uint64_t asked = count == TL_MAX_ARG_COLUMNS ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+    return (digest->is_whole ? digest->possible_args : asked) & ~l->tally.present_args;
+}
+
+static bool glance(void *self, const tl_digest *digest, bool *is_wanted, tl_error *error) {
+    lane *l = self;
+    const tl_fold *fold = l->fold;
+    tl_extent extent = !fold ? TL_SELECTS_NONE
+                       : fold->selects_itself
+                           ? TL_SELECTS_SOME
+                           : tl_select_block(l->run, fold->filter ? fold->filter : &l->run->filter, digest);
+    bool is_enough = extent == TL_SELECTS_ALL && fold->add_digest && !tl_run_has_windows(l->run);
+    *is_wanted = fold && ((extent != TL_SELECTS_NONE && !is_enough) || may_show_new_args(l, digest));
+    if (*is_wanted)
+        return true;
+    tl_tally_add_block(&l->tally, digest);
+    l->tally.kept += is_enough ? digest->count : 0;
+    return !is_enough || fold->add_digest(l->state, digest, error);
+}
+
+void tl_pass_reset(tl_run *run) {
+    for (size_t i = 0; i < run->sources.list.count; i++)
+        tl_source_reset(run->sources.list.items[i]);
+    run->bytes_read = 0;
+}
+
+static int64_t slow_pass_ns(void) {
+    const char *text = getenv("TRACELODE_HINT_AFTER");
+    int64_t ns = 3000000000;
+    if (text)
+        tl_parse_quantity(tl_slice_of(text), TL_MEASURE_TIME, 1000000000, &ns);
+    return ns;
+}
+
+/* Streams are read about as fast as an index is. */
+static bool lacks_index(const tl_run *run) {
+    for (size_t i = 0; i < run->sources.list.count; i++) {
+        const tl_source *source = run->sources.list.items[i];
+        if (tl_is_indexable(source) && !tl_index_is_current(run->index, source) && !tl_streams_of(source) &&
+            (source->reading.is_trace || source->reading.is_archive))
+            return true;
+    }
+    return false;
+}
+
+static bool scan_lanes(tl_run *run, const tl_read_plan *plan, tl_division division, lane *lanes,
+                       tl_error *error) {
+    tl_sink *sinks = calloc(TL_MAX(run->jobs, 1), sizeof *sinks);
+    if (!sinks)
+        return tl_out_of_memory(error);
+    for (size_t i = 0; i < run->jobs; i++)
+        sinks[i] = (tl_sink){take_batch, &lanes[i], glance};
+    tl_pass_reset(run);
+    int64_t start_ns = tl_monotonic_ns();
+    tl_scan scan = {.sources = &run->sources,
+                    .plan = *plan,
+                    .jobs = run->jobs,
+                    .sinks = sinks,
+                    .progress = run->settings->progress,
+                    .progress_context = run->settings->progress_context,
+                    .index = run->index,
+                    .division = division};
+    bool ok = tl_scan_run(&scan, error) && (!tl_pool_failed(run->pool) || tl_out_of_memory(error));
+    free(sinks);
+    run->wants_index |= run->settings->for_people && !plan->raw_args &&
+                        tl_monotonic_ns() - start_ns >= slow_pass_ns() && lacks_index(run);
+    return ok;
+}
+
+static bool fold_lanes(tl_run *run, const tl_read_plan *plan, tl_division division, const tl_fold *fold,
+                       void **state, tl_error *error) {
+    lane *lanes = aligned_alloc(_Alignof(lane), run->jobs * sizeof *lanes);
+    if (!lanes)
+        return tl_out_of_memory(error);
+    bool ok = true;
+    for (size_t i = 0; i < run->jobs; i++) {
+        lanes[i] = (lane){.run = run,
+                          .fold = fold,
+                          .state = fold ? fold->make(fold->context) : NULL,
+                          .tally = tl_tally_empty()};
+        ok = ok && (!fold || lanes[i].state || tl_out_of_memory(error));
+    }
+    ok = ok && scan_lanes(run, plan, division, lanes, error);
+    run->tally = tl_tally_empty();
+    for (size_t i = run->jobs; i-- > 0;) {
+        tl_tally_merge(&run->tally, &lanes[i].tally);
+        tl_buffer_free(&lanes[i].keep);
+        tl_batch_free(&lanes[i].copies);
+        if (!fold || !lanes[i].state)
+            continue;
+        ok = ok && (!i || fold->merge(lanes[0].state, lanes[i].state, error));
+        if (i || !ok)
+            fold->free(lanes[i].state);
+    }
+    *state = ok && run->jobs ? lanes[0].state : NULL;
+    free(lanes);
+    return ok;
+}
+
+static void discard(const tl_fold *fold, void **state) {
+    if (*state)
+        fold->free(*state);
+    *state = NULL;
+}
+
+/* `*has_fault` says that the pass failed, and that the next will do without the part of the index at fault.
+ */
+static bool try_pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state,
+                     bool *has_fault, tl_error *error) {
+    tl_division division = {0};
+    *has_fault = false;
+    *state = NULL;
+    bool ok = (!fold || !fold->start || fold->start(fold->context, error)) &&
+              tl_team_divide(run, plan, &division, error) &&
+              fold_lanes(run, plan, division, fold, state, error);
+    *has_fault = !ok && error->status == TL_ERROR_DAMAGED && tl_index_has_new_faults(run->index);
+    if ((ok || *has_fault) && !tl_team_compare(run, &division, has_fault, error))
+        ok = *has_fault = false;
+    free(run->owners);
+    run->owners = division.owners;
+    ok = ok && !*has_fault && tl_outcome_check(run, error) && tl_check_clocks(run, error);
+    if (!ok)
+        discard(fold, state);
+    return ok;
+}
+
+static bool sound_pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state,
+                       tl_error *error) {
+    for (bool has_fault = true; has_fault;)
+        if (try_pass(run, plan, fold, state, &has_fault, error))
+            return true;
+    return false;
+}
+
+static bool uses_index(const tl_run *run, const tl_read_plan *plan) {
+    for (size_t i = 0; i < run->sources.list.count; i++)
+        if (tl_index_serves(run->index, run->sources.list.items[i], plan))
+            return true;
+    return false;
+}
+
+bool tl_pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state, tl_error *error) {
+    if (!sound_pass(run, plan, fold, state, error))
+        return false;
+    unsigned late = tl_outcome_late_columns(run) & tl_late_needs(&plan->needs);
+    if (!late)
+        return true;
+    discard(fold, state);
+    bool borrows = late & TL_BORROWED_COLUMNS;
+    /* Only a source that is read itself leaves its hashes for the others. */
+    if (borrows && uses_index(run, plan)) {
+        tl_index_suspend(run->index);
+        if (!sound_pass(run, plan, fold, state, error))
+            return false;
+        discard(fold, state);
+    }
+    return (!borrows || tl_team_share_hashes(run, error)) && sound_pass(run, plan, fold, state, error);
+}

@@ -1,0 +1,91 @@
+#include "query/shifts.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    char *path, *real_path; /* NULL for all inputs; the second also where there is no such file */
+    int64_t ns;
+} shift;
+
+static void free_shift(const shift *s) {
+    free(s->path);
+    free(s->real_path);
+}
+
+static bool read_shift(const char *text, shift *s, tl_error *error) {
+    const char *equals = strrchr(text, '=');
+    const char *amount = equals ? equals + 1 : text;
+    bool is_back = *amount == '-';
+    *s = (shift){0};
+    tl_slice size = tl_slice_of(amount + (is_back || *amount == '+'));
+    if (equals == text || !tl_parse_quantity(size, TL_MEASURE_TIME, 1000000000, &s->ns) || s->ns < 0)
+        return tl_fail(error, TL_ERROR_USAGE, "--shift takes D or PATH=D, with D as 1.5ms or -2s, not '%s'",
+                       text);
+    s->ns = is_back ? -s->ns : s->ns;
+    if (!equals)
+        return true;
+    s->path = strndup(text, (size_t)(equals - text));
+    s->real_path = s->path ? realpath(s->path, NULL) : NULL;
+    return s->path || tl_out_of_memory(error);
+}
+
+static bool is_within(const char *path, const char *folder) {
+    size_t length = folder ? strlen(folder) : 0;
+    while (length && folder[length - 1] == '/')
+        length--;
+    return path && folder && !strncmp(path, folder, length) && (!path[length] || path[length] == '/');
+}
+
+static bool covers(const shift *s, const char *path, bool or_lies_under) {
+    if (!s->path || is_within(path, s->path))
+        return true;
+    char *real = realpath(path, NULL);
+    bool is_so =
+        is_within(real, s->real_path) ||
+        (or_lies_under && s->real_path && (is_within(s->real_path, real) || is_within(s->path, path)));
+    free(real);
+    return is_so;
+}
+
+bool tl_shifts_check(const tl_settings *settings, tl_error *error) {
+    bool ok = true;
+    size_t next = 0;
+    for (const char *text; ok && (text = tl_setting_next(settings, "shift", &next));) {
+        shift s;
+        ok = read_shift(text, &s, error);
+        bool fits = !s.path;
+        for (size_t i = 0; ok && !fits && i < settings->paths.count; i++)
+            fits = covers(&s, settings->paths.items[i], true);
+        ok = ok && (fits || tl_fail(error, TL_ERROR_USAGE, "--shift: %s is not among the inputs", s.path));
+        free_shift(&s);
+    }
+    return ok;
+}
+
+/* The files of a folder that is one trace share its clocks. */
+static bool splits(const shift *s, const tl_source *source) {
+    return source->folder_format && !covers(s, source->path, false) && covers(s, source->path, true);
+}
+
+bool tl_shifts_apply(const tl_settings *settings, const tl_sources *sources, tl_error *error) {
+    bool ok = true;
+    size_t next = 0;
+    for (const char *text; ok && (text = tl_setting_next(settings, "shift", &next));) {
+        shift s;
+        ok = read_shift(text, &s, error);
+        const tl_source *split = NULL;
+        bool is_used = false;
+        for (size_t i = 0; ok && i < sources->list.count; i++) {
+            tl_source *source = sources->list.items[i];
+            bool fits = covers(&s, source->path, false);
+            source->shift_ns = fits ? s.ns : source->shift_ns;
+            is_used |= fits;
+            split = splits(&s, source) ? source : split;
+        }
+        if (split && !is_used)
+            ok =
+                tl_fail(error, TL_ERROR_USAGE, "--shift: %s is one trace, and moves as a whole", split->path);
+        free_shift(&s);
+    }
+    return ok;
+}

@@ -1,0 +1,10 @@
+/* The option "shift": [PATH=]D moves the events of the inputs at or under PATH, or of all, by D. */
+#pragma once
+
+#include "input/find.h"
+#include "query/settings.h"
+
+/* Fails on a bad value, and on a PATH that has nothing to do with the query's own. */
+bool tl_shifts_check(const tl_settings *settings, tl_error *error);
+/* Of several that fit a source, the last holds. */
+bool tl_shifts_apply(const tl_settings *settings, const tl_sources *sources, tl_error *error);
