@@ -38,7 +38,7 @@ if(TRACELODE_ISAL)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/cli/|/src/record/|/inflate_[^/]*$|_avx2\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/cli/|/src/record/|/(in|de)flate_[^/]*$|_avx2\\.c$")
 add_library(core OBJECT ${sources})
 target_include_directories(core PUBLIC include src)
 target_compile_definitions(core PRIVATE TL_VERSION="${PROJECT_VERSION}"
@@ -47,13 +47,13 @@ target_link_libraries(core PUBLIC Threads::Threads LibArchive::LibArchive PkgCon
                                   PkgConfig::YAML m ${CMAKE_DL_LIBS})
 
 if(TRACELODE_ISAL AND ISAL_LIBRARY AND ISAL_INCLUDE)
-  target_sources(core PRIVATE src/input/inflate_isal.c)
+  target_sources(core PRIVATE src/input/inflate_isal.c src/export/deflate_isal.c)
   target_include_directories(core SYSTEM PRIVATE ${ISAL_INCLUDE})
   target_link_libraries(core PUBLIC ${ISAL_LIBRARY})
 else()
   message(STATUS "Inflating with zlib; ISA-L is faster")
   find_package(ZLIB REQUIRED)
-  target_sources(core PRIVATE src/input/inflate_zlib.c)
+  target_sources(core PRIVATE src/input/inflate_zlib.c src/export/deflate_zlib.c)
   target_link_libraries(core PUBLIC ZLIB::ZLIB)
 endif()
 

@@ -102,6 +102,8 @@ int main(int count, char **words) {
     if (cli_record && count > 1 && !strcmp(words[1], "record"))
         return cli_record(count, words);
     signal(SIGPIPE, SIG_IGN);
+    /* A limit on file sizes is then an error like a full disk, and drafts are removed. */
+    signal(SIGXFSZ, SIG_IGN);
     /* libarchive gives names beyond ASCII only in a locale that can spell them. */
     setlocale(LC_CTYPE, "C.UTF-8");
     cli_words translated = cli_translate_lttng(count, words);

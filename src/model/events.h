@@ -118,7 +118,7 @@ enum {
     COLUMN(phase, uint8_t, TL_NEED_RECORD)            /* Chrome's letter; of a pair, the begin's */          \
     COLUMN(id, uint64_t, TL_NEED_RECORD)              /* the record's, plus 1, if it is a whole number */    \
     COLUMN(extra, tl_slice, TL_NEED_RECORD)           /* its other members, as a JSON object */              \
-    COLUMN(definitions, tl_string_id, TL_NEED_RECORD) /* of hashes in `args`: {"SH":{"name":...},...} */
+    COLUMN(definitions, tl_string_id, TL_NEED_RECORD) /* of other hashes in `args`: {KEY:{"SH":TEXT}} */
 
 typedef struct {
     uint64_t count;

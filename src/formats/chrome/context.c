@@ -22,6 +22,9 @@ static bool apply_mark(tl_context *context, tl_parser *parser, tl_mark *mark, tl
     switch (mark->type) {
     case TL_MARK_BEGIN:
     case TL_MARK_END:
+        if (mark->event.definitions)
+            mark->event.definitions =
+                tl_keep_definitions(&context->dftracer, mark->event.args, mark->event.pid, &piece->scratch);
         tl_dftracer_resolve_event(&context->dftracer, &mark->event);
         return tl_pairing_add(&context->pairing, mark, piece);
     case TL_MARK_METADATA:
@@ -68,6 +71,10 @@ static void apply_base(int64_t base_ns, tl_piece *piece) {
 static void resolve_rows(tl_context *context, tl_piece *piece, size_t first, size_t end) {
     tl_batch *batch = &piece->batch;
     tl_dftracer_resolve_rows(&context->dftracer, batch, first, end);
+    for (size_t row = first; batch->definitions && row < end; row++)
+        if (batch->definitions[row])
+            batch->definitions[row] =
+                tl_keep_definitions(&context->dftracer, batch->args[row], batch->pid[row], &piece->scratch);
 }
 
 /* What is spelt out comes first. An exported record has it already. */

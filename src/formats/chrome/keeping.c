@@ -45,7 +45,35 @@ void tl_keep_record(tl_parser *parser, const tl_record *record, tl_event *event)
     bool has_other_id = !event->id && tl_record_has(record, TL_SLOT_ID);
     event->extra = has_other_id || record->layout->other_count ? keep_extra(parser, record, has_other_id)
                                                                : (tl_slice){0};
-    event->definitions = 0;
+    event->definitions = tl_slice_has(event->args, "_hash\"") || tl_slice_has(event->args, "\"cwd\"");
+}
+
+/* DFTracer defines the command as a string, and paths such as those of a rename as files. */
+tl_string_id tl_keep_definitions(const tl_dftracer *dftracer, tl_slice args, int64_t pid,
+                                 tl_buffer *scratch) {
+    scratch->length = 0;
+    for (tl_json_items member = tl_json_items_of(args); tl_json_next(&member);) {
+        tl_slice key = member.key.text;
+        bool is_hash = key.length > 5 && tl_slice_is(tl_slice_from(key, key.length - 5), "_hash");
+        if (member.key.dirty || member.value.type > TL_JSON_STRING || !(is_hash || tl_slice_is(key, "cwd")))
+            continue;
+        bool is_command = tl_slice_is(key, "cmd_hash") || tl_slice_is(key, "exec_hash");
+        for (const char *kind = is_command ? "SF" : "FS"; *kind; kind++) {
+            tl_string_id text = tl_dftracer_text_of(dftracer, *kind, member.value.text, pid);
+            if (!text)
+                continue;
+            tl_buffer_add_char(scratch, scratch->length ? ',' : '{');
+            tl_add_json_string(scratch, key);
+            tl_buffer_printf(scratch, ":{\"%cH\":", *kind);
+            tl_add_json_string(scratch, tl_pool_text(dftracer->pool, text));
+            tl_buffer_add_char(scratch, '}');
+            break;
+        }
+    }
+    if (!scratch->length)
+        return 0;
+    tl_buffer_add_char(scratch, '}');
+    return tl_pool_intern(dftracer->pool, tl_buffer_slice(scratch));
 }
 
 bool tl_keeps_metadata(tl_slice name, unsigned columns) {

@@ -31,11 +31,11 @@ typedef struct tl_shape {
     uint8_t holes[TL_MAX_STEPS]; /* the tl_hole_kind after each step */
     size_t step_count;
     tl_record_layout layout;
+    uint32_t varying;           /* a bit for each hole */
     struct tl_shape *successor; /* the shape that came next, last time */
 
     uint64_t skeleton;               /* a hash of all but the holes */
     uint64_t fillings[TL_MAX_HOLES]; /* each hole's length, or its text's hash, in the last example */
-    uint32_t varying;                /* a bit for each hole */
 } tl_shape;
 
 typedef struct {

@@ -1,0 +1,223 @@
+#include "export/gather.h"
+
+#include "query/fold.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static int compare_events(const void *left, const void *right, const void *context) {
+    (void)context;
+    return TL_ORDER(((const export_event *)left)->position, ((const export_event *)right)->position);
+}
+
+/* A kernel's slices take a share of the memory, as a worker does. */
+export_plan export_plan_of(const tl_run *run, export_dialect dialect) {
+    size_t memory = tl_run_sort_memory(run) / (run->jobs + 1) * run->jobs;
+    export_plan plan = {dialect, run->pool, {compare_events, NULL, memory, run->limit}, run->needs};
+    plan.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_RANK |
+                          TL_NEED_FILE | TL_NEED_POSITION | TL_NEED_ARGS | TL_NEED_CLOCK;
+    if (dialect != EXPORT_ROWS)
+        plan.needs.columns |= TL_NEED_NESTING | TL_NEED_RECORD;
+    return plan;
+}
+
+void export_events_free(export_events *events) {
+    if (!events)
+        return;
+    tl_sorter_free(events->sorter);
+    tl_map_free(&events->processes);
+    tl_map_free(&events->lanes);
+    export_hashes_free(&events->hashes);
+    free(events);
+}
+
+export_events *export_events_new(const export_plan *plan) {
+    export_events *events = malloc(sizeof *events);
+    if (!events)
+        return NULL;
+    *events = (export_events){.plan = plan,
+                              .sorter = tl_sorter_new(&plan->order),
+                              .processes = tl_map_make(3, sizeof(export_sighting)),
+                              .first_ns = INT64_MAX,
+                              .last_ns = INT64_MIN,
+                              .hashes.strings = tl_string_cache_new(plan->pool),
+                              .lanes = tl_map_make(2, sizeof(tl_string_id)),
+                              .cpus_pid = tl_label(tl_pool_intern(plan->pool, TL_LITERAL("CPUs")))};
+    if (events->sorter && events->hashes.strings)
+        return events;
+    export_events_free(events);
+    return NULL;
+}
+
+/* A lone end is written as a span with no duration: as an E it could close another's begin. */
+static char phase_of_span(export_dialect dialect, const tl_batch *batch, size_t row) {
+    char phase = (char)batch->phase[row];
+    bool is_async = batch->nesting[row] > TL_NESTS_NOWHERE;
+    if (dialect == EXPORT_DFTRACER)
+        return 'X';
+    if (batch->dur[row] != TL_NONE)
+        return is_async ? 'b' : 'X';
+    if (phase == 'E' || phase == 'e' || phase == 'F')
+        return is_async ? 'e' : 'X';
+    return is_async ? 'b' : 'B';
+}
+
+static bool is_plain(uint8_t phase) {
+    return phase >= ' ' && phase < 0x7F && phase != '"' && phase != '\\';
+}
+
+static char phase_of(export_dialect dialect, const tl_batch *batch, size_t row) {
+    switch (batch->kind[row]) {
+    case TL_SPAN: return phase_of_span(dialect, batch, row);
+    case TL_COUNTER: return 'C';
+    case TL_AGGREGATE: return dialect == EXPORT_DFTRACER ? EXPORT_PHASE_AGGREGATE : 'C';
+    default: return (char)(is_plain(batch->phase[row]) ? batch->phase[row] : 'i');
+    }
+}
+
+static bool move_to_cpu(export_events *events, export_lane lane, export_event *event) {
+    static const char *const endings[] = {
+        [EXPORT_ON_CPU] = "", [EXPORT_ON_IRQ] = " interrupts", [EXPORT_ON_CPU_EVENTS] = " events"};
+    tl_string_id *label = tl_map_put(&events->lanes, (uint64_t[]){lane, (uint64_t)event->cpu});
+    if (!label)
+        return false;
+    if (!*label) {
+        char text[48];
+        snprintf(text, sizeof text, "CPU %lld%s", (long long)event->cpu, endings[lane]);
+        *label = tl_pool_intern(events->plan->pool, tl_slice_of(text));
+    }
+    event->pid = events->cpus_pid;
+    event->tid = tl_label(*label);
+    return true;
+}
+
+static bool note_process(tl_map *processes, const uint64_t *key, export_sighting seen) {
+    export_sighting *known = tl_map_put(processes, key);
+    if (known && (!known->source || known->rank < seen.rank))
+        *known = seen;
+    return known;
+}
+
+static bool has_fraction(int64_t ns) {
+    return ns != TL_NONE && ns % 1000;
+}
+
+/* Fills what only a trace has a place for. False without memory. */
+static bool prepare_record(export_events *events, const tl_batch *batch, size_t row, export_lane lane,
+                           export_event *event) {
+    export_dialect dialect = events->plan->dialect;
+    event->phase = phase_of(dialect, batch, row);
+    event->id = batch->id[row];
+    /* In a format without ids, the track stands for one. A double must hold it. */
+    if (event->phase == 'b' && !batch->phase[row])
+        event->id = (batch->nesting[row] ^ batch->nesting[row] >> 52) % (UINT64_C(1) << 52) + 1;
+    event->extra_length = (uint32_t)batch->extra[row].length;
+    if (dialect == EXPORT_CHROME && event->pid == TL_NONE && !lane) {
+        if (event->tid == TL_NONE && event->cpu != TL_NONE)
+            lane = EXPORT_ON_CPU_EVENTS;
+        else if (event->source->reading.has_links || batch->nesting[row] > TL_NESTS_NOWHERE)
+            event->pid = 0; /* Perfetto drops an async span that has none */
+    }
+    events->first_ns = TL_MIN(events->first_ns, event->ts);
+    events->last_ns = TL_MAX(events->last_ns, event->ts + TL_MAX(event->dur, 0));
+    events->has_fractions |= has_fraction(event->ts) || has_fraction(event->dur) ||
+                             (event->kind == TL_AGGREGATE && (has_fraction(batch->calls[row].shortest) ||
+                                                              has_fraction(batch->calls[row].longest)));
+    if (lane && !move_to_cpu(events, lane, event))
+        return false;
+    uint64_t key[] = {(uintptr_t)event->source, (uint64_t)event->pid, event->host, (uint64_t)event->rank};
+    if (!memcmp(key, events->last_process, sizeof key))
+        return true;
+    memcpy(events->last_process, key, sizeof key);
+    return note_process(&events->processes, key, (export_sighting){event->source, event->rank});
+}
+
+static char *put(char *to, const void *bytes, size_t size) {
+    if (size)
+        memcpy(to, bytes, size);
+    return to + size;
+}
+
+static bool add_row(export_events *events, const tl_batch *batch, size_t row, export_lane lane,
+                    tl_error *error) {
+    export_dialect dialect = events->plan->dialect;
+    export_hashes *hashes = &events->hashes;
+    tl_slice args = export_rewrite_hashes(hashes, dialect, batch, row);
+    export_event event = {.source = batch->source,
+                          .position = batch->position[row],
+                          .ts = batch->ts[row],
+                          .dur = batch->dur[row],
+                          .pid = batch->pid[row],
+                          .tid = batch->tid[row],
+                          .cpu = batch->cpu[row],
+                          .rank = batch->rank[row],
+                          .name = batch->name[row],
+                          .cat = batch->cat[row],
+                          .host = batch->host[row],
+                          .file = batch->file[row],
+                          .args_length = (uint32_t)args.length,
+                          .definition_count = (uint32_t)hashes->definitions.count,
+                          .kind = batch->kind[row]};
+    if (hashes->args.failed || (dialect != EXPORT_ROWS && !prepare_record(events, batch, row, lane, &event)))
+        return tl_out_of_memory(error);
+    tl_sort_key key = {(uint64_t)event.ts - (uint64_t)INT64_MIN, batch->source->order};
+    if (!tl_sorter_wants(events->sorter, key))
+        return true;
+    size_t calls_size = event.kind == TL_AGGREGATE ? sizeof(tl_calls) : 0;
+    size_t definitions_size = event.definition_count * sizeof(export_definition);
+    char *to =
+        tl_sorter_add(events->sorter, key,
+                      sizeof event + calls_size + definitions_size + args.length + event.extra_length, error);
+    if (!to)
+        return false;
+    to = put(to, &event, sizeof event);
+    to = put(to, calls_size ? &batch->calls[row] : NULL, calls_size);
+    to = put(to, hashes->definitions.items, definitions_size);
+    to = put(to, args.data, args.length);
+    put(to, event.extra_length ? batch->extra[row].data : NULL, event.extra_length);
+    return true;
+}
+
+bool export_events_add(export_events *events, const tl_batch *batch, export_lane lane, tl_error *error) {
+    for (size_t row = 0; row < batch->count; row++)
+        if (!add_row(events, batch, row, lane, error))
+            return false;
+    return true;
+}
+
+bool export_events_join(export_events *into, export_events *from, tl_error *error) {
+    into->first_ns = TL_MIN(into->first_ns, from->first_ns);
+    into->last_ns = TL_MAX(into->last_ns, from->last_ns);
+    into->has_fractions |= from->has_fractions;
+    for (size_t i = 0; i < from->processes.count; i++)
+        if (!note_process(&into->processes, tl_map_key(&from->processes, i),
+                          *(export_sighting *)tl_map_value(&from->processes, i)))
+            return tl_out_of_memory(error);
+    return tl_sorter_join(into->sorter, from->sorter, error);
+}
+
+static void *make_state(const void *plan) {
+    return export_events_new(plan);
+}
+
+static bool add_batch(void *state, const tl_batch *batch, tl_error *error) {
+    return export_events_add(state, batch, EXPORT_ON_THREAD, error);
+}
+
+static bool merge_states(void *into, void *from, tl_error *error) {
+    return export_events_join(into, from, error);
+}
+
+static void free_state(void *state) {
+    export_events_free(state);
+}
+
+export_events *export_gather(tl_run *run, const export_plan *plan, tl_error *error) {
+    tl_fold fold = {.needs = plan->needs,
+                    .context = plan,
+                    .make = make_state,
+                    .add = add_batch,
+                    .merge = merge_states,
+                    .free = free_state};
+    return tl_fold_events(run, &fold, error);
+}

@@ -1,0 +1,43 @@
+/* Collects the selected events in time order, with what a file must know before its first. */
+#pragma once
+
+#include "export/hashes.h"
+#include "query/run.h"
+#include "query/sorter.h"
+
+/* Where a viewer shows an event that belongs to a CPU. */
+typedef enum { EXPORT_ON_THREAD, EXPORT_ON_CPU, EXPORT_ON_IRQ, EXPORT_ON_CPU_EVENTS } export_lane;
+
+typedef struct {
+    export_dialect dialect;
+    tl_pool *pool;
+    tl_sort_order order;
+    tl_needs needs;
+} export_plan;
+
+typedef struct {
+    const tl_source *source;
+    int64_t rank;
+} export_sighting;
+
+typedef struct {
+    const export_plan *plan;
+    tl_sorter *sorter;
+    tl_map processes;          /* (source, pid, host) -> export_sighting */
+    int64_t first_ns, last_ns; /* of starts and ends */
+    bool has_fractions;        /* of a microsecond */
+
+    uint64_t last_process[4]; /* its key and its rank */
+    export_hashes hashes;
+    tl_map lanes; /* (lane, cpu) -> tl_string_id */
+    int64_t cpus_pid;
+} export_events;
+
+export_plan export_plan_of(const tl_run *run, export_dialect dialect);
+/* The plan must outlast the events. Both give NULL on failure. */
+export_events *export_events_new(const export_plan *plan);
+export_events *export_gather(tl_run *run, const export_plan *plan, tl_error *error);
+/* The batch has the plan's columns. */
+bool export_events_add(export_events *events, const tl_batch *batch, export_lane lane, tl_error *error);
+bool export_events_join(export_events *into, export_events *from, tl_error *error);
+void export_events_free(export_events *events);

@@ -1,0 +1,19 @@
+/* DFTracer's hashes in arguments: spelt out for a viewer, or kept along with what they mean. */
+#pragma once
+
+#include "export/event.h"
+#include "formats/json/decode.h"
+
+/* One thread's. */
+typedef struct {
+    tl_string_cache *strings;
+    tl_json_decoder json;
+    tl_buffer args;
+    TL_ARRAY(export_definition) definitions; /* that the last arguments need */
+    export_definition recent[1021];          /* hashes that were made anew */
+} export_hashes;
+
+/* The row's arguments in that dialect, valid until the next call. The caller checks `args.failed`. */
+tl_slice export_rewrite_hashes(export_hashes *hashes, export_dialect dialect, const tl_batch *batch,
+                               size_t row);
+void export_hashes_free(export_hashes *hashes);

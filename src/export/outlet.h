@@ -1,0 +1,44 @@
+/* Where an export goes: a file or numbered parts, which appear together once all are whole; or a stream. */
+#pragma once
+
+#include "base/draft.h"
+#include "export/packer.h"
+#include "query/run.h"
+
+#include <stdatomic.h>
+
+/* A format's text: a beginning, items, and an ending, in each part. */
+typedef struct {
+    void (*begin)(void *context, tl_buffer *out); /* may be NULL */
+    /* An item that turns out not to fit is added again, after the next part's beginning. */
+    void (*add)(void *context, const void *item, tl_buffer *out);
+    const char *ending;
+    void *context;
+} export_layout;
+
+typedef struct {
+    tl_draft draft; /* zeroed for a stream */
+    char *path;
+    uint64_t items, text_bytes, stored_bytes;
+} export_part;
+
+typedef struct {
+    tl_run *run;
+    const char *path;
+    size_t stem_length; /* a part's number follows this much of the path */
+    uint64_t part_size; /* of text; 0 for one file */
+    export_packer packer;
+
+    export_layout layout;
+    TL_ARRAY(export_part) parts;
+    tl_buffer text;
+    int stream;               /* -1 for drafts */
+    atomic_bool is_abandoned; /* the stream's reader has seen enough */
+} export_outlet;
+
+/* Follows the finding of the sources. The outlet must not move, and is freed also after a failure. */
+bool export_outlet_open(export_outlet *outlet, tl_error *error);
+void export_outlet_begin(export_outlet *outlet, export_layout layout);
+bool export_outlet_add(export_outlet *outlet, const void *item, tl_error *error);
+bool export_outlet_finish(export_outlet *outlet, tl_error *error);
+void export_outlet_free(export_outlet *outlet);

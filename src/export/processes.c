@@ -1,0 +1,156 @@
+#include "export/processes.h"
+
+#include <stdlib.h>
+
+/* Above any pid that Linux gives, and within the 32 bits that Perfetto takes. */
+enum { FIRST_NEW_PID = 10000001 };
+
+typedef struct {
+    export_processes *processes;
+    tl_pool *pool;
+    bool hosts_differ; /* the format tells processes apart by their host too */
+    tl_map pids;       /* every one that is read or written */
+    tl_map claimed;    /* (written pid, host or 0) */
+    tl_map global;     /* (pid, host) -> written pid, where those name a process across files */
+    tl_map suffixes;   /* a label -> the last number that was added to it */
+    int64_t next_pid;
+} numbering;
+
+/* Ids of text depend on timing, so the text decides. A process with no host comes after its namesakes. */
+static int by_source(const void *left, const void *right, void *pool) {
+    const export_process *a = left;
+    const export_process *b = right;
+    int order = TL_ORDER(a->source->order, b->source->order);
+    order = order ? order : tl_value_compare(tl_track_value(pool, a->pid), tl_track_value(pool, b->pid));
+    return order ? order : tl_value_compare(tl_pooled(pool, a->host), tl_pooled(pool, b->host));
+}
+
+static bool is_taken(const numbering *n, int64_t pid) {
+    return tl_map_find(&n->pids, (uint64_t[]){(uint64_t)pid});
+}
+
+/* TL_NONE without memory. */
+static int64_t new_label(numbering *n, int64_t old) {
+    uint64_t *suffix = tl_map_put(&n->suffixes, (uint64_t[]){(uint64_t)old});
+    tl_buffer text = {0};
+    int64_t label = TL_NONE;
+    do {
+        text.length = 0;
+        tl_buffer_add(&text, tl_value_text(tl_track_value(n->pool, old)));
+        tl_buffer_printf(&text, " #%llu", suffix ? (unsigned long long)++*suffix + 1 : 0);
+        label = suffix && !text.failed ? tl_label(tl_pool_intern(n->pool, tl_buffer_slice(&text))) : TL_NONE;
+    } while (label != TL_NONE && is_taken(n, label));
+    tl_buffer_free(&text);
+    return label;
+}
+
+static bool renumber(numbering *n, export_process *p) {
+    while (is_taken(n, n->next_pid))
+        n->next_pid++;
+    p->written_pid = p->pid != TL_NONE && p->pid <= TL_LAST_LABEL ? new_label(n, p->pid) : n->next_pid;
+    n->processes->renumbered++;
+    return p->written_pid != TL_NONE && tl_map_put(&n->pids, (uint64_t[]){(uint64_t)p->written_pid});
+}
+
+/* `before` is the one before it in the list, or NULL. */
+static bool choose_pid(numbering *n, export_process *p, const export_process *before) {
+    if (before && before->source == p->source && before->pid == p->pid && !p->host) {
+        p->written_pid = before->written_pid;
+        return true;
+    }
+    /* LTTng records a host's kernel and its programs as traces of their own. */
+    bool is_global =
+        (p->source->reading.has_global_ids || (p->source->folder_format && p->pid > TL_LAST_LABEL)) &&
+        p->host && p->pid;
+    uint64_t name[] = {(uint64_t)p->pid, p->host};
+    int64_t *known = is_global ? tl_map_find(&n->global, name) : NULL;
+    p->written_pid = known ? *known : p->pid;
+    if (known)
+        return true;
+    uint64_t claim[] = {(uint64_t)p->pid, n->hosts_differ && is_global ? p->host : 0};
+    if (tl_map_find(&n->claimed, claim) ? !renumber(n, p) : !tl_map_put(&n->claimed, claim))
+        return false;
+    known = is_global ? tl_map_put(&n->global, name) : NULL;
+    if (known)
+        *known = p->written_pid;
+    return known || !is_global;
+}
+
+static bool choose_pids(export_processes *processes, const export_plan *plan) {
+    numbering n = {processes,
+                   plan->pool,
+                   plan->dialect == EXPORT_DFTRACER,
+                   tl_map_make(1, 1),
+                   tl_map_make(2, 1),
+                   tl_map_make(2, sizeof(int64_t)),
+                   tl_map_make(1, sizeof(uint64_t)),
+                   FIRST_NEW_PID};
+    export_process *list = processes->list.items;
+    bool ok = true;
+    for (size_t i = 0; ok && i < processes->list.count; i++)
+        ok = tl_map_put(&n.pids, (uint64_t[]){(uint64_t)list[i].pid});
+    for (size_t i = 0; ok && i < processes->list.count; i++)
+        ok = choose_pid(&n, &list[i], i ? &list[i - 1] : NULL);
+    tl_map *maps[] = {&n.pids, &n.claimed, &n.global, &n.suffixes};
+    for (size_t i = 0; i < TL_COUNT(maps); i++)
+        tl_map_free(maps[i]);
+    return ok;
+}
+
+static bool list_metadata(export_processes *processes, const tl_source *source) {
+    for (size_t i = 0; i < source->facts.metadata.count; i++) {
+        const uint64_t *key = tl_map_key(&source->facts.metadata, i);
+        export_indexes *indexes =
+            tl_map_put(&processes->metadata, (uint64_t[]){(uintptr_t)source, key[1], key[2]});
+        if (!indexes || !tl_array_push(indexes, i))
+            return false;
+    }
+    return true;
+}
+
+bool export_processes_settle(export_processes *processes, const export_events *events) {
+    *processes = (export_processes){.places = tl_map_make(3, sizeof(size_t)),
+                                    .metadata = tl_map_make(3, sizeof(export_indexes))};
+    for (size_t i = 0; i < events->processes.count; i++) {
+        const uint64_t *key = tl_map_key(&events->processes, i);
+        const export_sighting *seen = tl_map_value(&events->processes, i);
+        export_process process = {
+            .source = seen->source, .pid = (int64_t)key[1], .host = (tl_string_id)key[2], .rank = seen->rank};
+        if (!tl_array_push(&processes->list, process))
+            return false;
+    }
+    export_process *list = processes->list.items;
+    if (list)
+        qsort_r(list, processes->list.count, sizeof *list, by_source, events->plan->pool);
+    for (size_t i = 0; list && i < processes->list.count; i++) {
+        size_t *place = tl_map_put(
+            &processes->places, (uint64_t[]){(uintptr_t)list[i].source, (uint64_t)list[i].pid, list[i].host});
+        if (!place ||
+            ((!i || list[i].source != list[i - 1].source) && !list_metadata(processes, list[i].source)))
+            return false;
+        *place = i;
+    }
+    return choose_pids(processes, events->plan);
+}
+
+export_process *export_process_of(const export_processes *processes, const export_event *event) {
+    const size_t *place = tl_map_find(
+        &processes->places, (uint64_t[]){(uintptr_t)event->source, (uint64_t)event->pid, event->host});
+    return &processes->list.items[*place];
+}
+
+export_indexes export_metadata_of(const export_processes *processes, const export_process *process,
+                                  int64_t tid) {
+    const export_indexes *indexes =
+        tl_map_find(&processes->metadata,
+                    (uint64_t[]){(uintptr_t)process->source, (uint64_t)process->pid, (uint64_t)tid});
+    return indexes ? *indexes : (export_indexes){0};
+}
+
+void export_processes_free(export_processes *processes) {
+    for (size_t i = 0; i < processes->metadata.count; i++)
+        free(((export_indexes *)tl_map_value(&processes->metadata, i))->items);
+    tl_map_free(&processes->metadata);
+    tl_map_free(&processes->places);
+    free(processes->list.items);
+}

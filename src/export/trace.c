@@ -1,0 +1,259 @@
+#include "export/trace.h"
+
+#include "base/text.h"
+#include "export/feed.h"
+#include "export/formats.h"
+#include "export/kernel.h"
+#include "query/outcome.h"
+
+/* Viewers read microseconds as doubles, which keep nanoseconds only up to about here. */
+#define LATEST_EXACT_NS INT64_C(1000000000000000)
+
+enum { SECOND_NS = 1000000000 };
+
+size_t export_open_record(export_trace *trace, tl_buffer *out) {
+    if (!trace->is_dftracer)
+        tl_buffer_add(out, trace->has_records ? TL_LITERAL(",\n") : TL_LITERAL("\n"));
+    trace->has_records = true;
+    return out->length;
+}
+
+void export_close_record(const export_trace *trace, size_t start, tl_buffer *out) {
+    export_close_object(out, start);
+    if (trace->is_dftracer)
+        tl_buffer_add_char(out, '\n');
+}
+
+TL_INLINE void add_track(const export_trace *trace, tl_slice key, int64_t id, tl_buffer *out) {
+    if (id == TL_NONE)
+        return;
+    export_add_key(out, key);
+    tl_add_json_value(out, tl_track_value(trace->pool, id));
+}
+
+void export_add_thread(const export_trace *trace, int64_t pid, int64_t tid, tl_buffer *out) {
+    add_track(trace, TL_LITERAL("pid"), pid, out);
+    add_track(trace, TL_LITERAL("tid"), tid, out);
+}
+
+TL_INLINE void add_time(const export_trace *trace, tl_slice key, int64_t ns, tl_buffer *out) {
+    export_add_key(out, key);
+    char *at = tl_buffer_room(out, 32);
+    if (!at)
+        return;
+    uint64_t size = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
+    if (ns < 0)
+        *at++ = '-';
+    at = tl_put_uint(at, trace->counts_ns ? size : size / 1000);
+    if (!trace->counts_ns && size % 1000) {
+        *at++ = '.';
+        at = tl_put_digits(at, size % 1000, 3);
+    }
+    out->length = (size_t)(at - out->data);
+}
+
+TL_INLINE void add_name(const export_trace *trace, tl_slice key, tl_string_id text, tl_buffer *out) {
+    if (!text)
+        return;
+    export_add_key(out, key);
+    tl_add_json_string(out, tl_pool_text(trace->pool, text));
+}
+
+/* Ids repeat among inputs, and would join one's flows and async spans to another's. */
+static void add_private_id(const export_event *event, tl_slice key, uint64_t id, tl_buffer *out) {
+    export_add_key(out, key);
+    tl_add_uint(out, tl_hash_mix(tl_hash_mix(0, event->source->order), id) >> 12);
+}
+
+static void add_id(const export_event *event, bool is_private, tl_buffer *out) {
+    if (event->id && is_private && (event->kind == TL_FLOW || strchr("bnepT", event->phase))) {
+        add_private_id(event, TL_LITERAL("id"), event->id, out);
+    } else if (event->id) {
+        export_add_key(out, TL_LITERAL("id"));
+        tl_add_uint(out, event->id - 1);
+    }
+}
+
+/* An end takes only the members that pair it with its begin. */
+static void add_extra(const export_event *event, bool is_private, bool is_end, tl_buffer *out) {
+    tl_slice extra = export_extra_of(event);
+    if (extra.length <= 2)
+        return;
+    if (!is_private && !is_end) {
+        tl_buffer_add_char(out, ',');
+        tl_buffer_add(out, (tl_slice){extra.data + 1, extra.length - 2});
+        return;
+    }
+    for (tl_json_items member = tl_json_items_of(extra); tl_json_next(&member);) {
+        tl_slice key = member.key.text;
+        bool is_id = tl_slice_is(key, "id") && event->kind != TL_COUNTER;
+        bool is_id2 = tl_slice_is(key, "id2");
+        if (is_private && (is_id || tl_slice_is(key, "bind_id") ||
+                           (is_id2 && !tl_json_member(member.value.text, "local").type)))
+            add_private_id(
+                event, is_id2 ? TL_LITERAL("id") : key,
+                tl_hash_slice(is_id2 ? tl_json_member(member.value.text, "global").text : member.value.text),
+                out);
+        else if (!is_end || is_id || is_id2 || tl_slice_is(key, "scope"))
+            export_copy_member(out, &member);
+    }
+}
+
+/* Its durations are among its arguments, and must be in the file's unit. */
+static void add_aggregate(const export_trace *trace, const export_event *event, tl_buffer *out) {
+    const tl_calls *calls = export_calls_of(event);
+    const struct {
+        const char *key;
+        int64_t ns;
+    } times[] = {{"dur", calls->shortest},
+                 {"dur_min", calls->shortest},
+                 {"dur_max", calls->longest},
+                 {"dur_sum", event->dur}};
+    size_t start = out->length;
+    bool has_count = false;
+    bool has_total = false;
+    for (tl_json_items member = tl_json_items_of(export_args_of(event)); tl_json_next(&member);) {
+        size_t i = 0;
+        while (i < TL_COUNT(times) && !tl_slice_is(member.key.text, times[i].key))
+            i++;
+        if (i == TL_COUNT(times))
+            export_copy_member(out, &member);
+        else if (times[i].ns != TL_NONE)
+            add_time(trace, member.key.text, times[i].ns, out);
+        has_count |= tl_slice_is(member.key.text, "dft_cnt");
+        has_total |= tl_slice_is(member.key.text, "dur") || tl_slice_is(member.key.text, "dur_sum");
+    }
+    if (!has_total && event->dur != TL_NONE)
+        add_time(trace, TL_LITERAL("dur_sum"), event->dur, out);
+    if (!has_count)
+        tl_buffer_printf(out, ",\"dft_cnt\":%llu", (unsigned long long)calls->count);
+    export_close_object(out, start);
+}
+
+static void add_record(export_trace *trace, const export_process *process, const export_event *event,
+                       bool is_end, tl_buffer *out) {
+    bool is_private = event->source != trace->processes.list.items->source;
+    size_t start = export_open_record(trace, out);
+    add_id(event, is_private, out);
+    add_name(trace, TL_LITERAL("name"), event->name, out);
+    add_name(trace, TL_LITERAL("cat"), event->cat, out);
+    export_add_thread(trace, process->written_pid, event->tid, out);
+    add_time(trace, TL_LITERAL("ts"), event->ts + (is_end ? event->dur : 0) - trace->base_ns, out);
+    if (event->phase == 'X' && event->dur != TL_NONE)
+        add_time(trace, TL_LITERAL("dur"), event->dur, out);
+    export_add_key(out, TL_LITERAL("ph"));
+    if (event->phase == EXPORT_PHASE_AGGREGATE)
+        tl_add_uint(out, EXPORT_PHASE_AGGREGATE);
+    else
+        tl_buffer_add(out, (tl_slice){(char[]){'"', (char)(is_end ? 'e' : event->phase), '"'}, 3});
+    if (event->cpu != TL_NONE) {
+        export_add_key(out, TL_LITERAL("cpu"));
+        tl_add_int(out, event->cpu);
+    }
+    add_extra(event, is_private, is_end, out);
+    if (event->kind == TL_AGGREGATE) {
+        export_add_key(out, TL_LITERAL("args"));
+        add_aggregate(trace, event, out);
+    } else if (!is_end && (event->args_length > 2 || event->kind == TL_COUNTER)) {
+        export_add_key(out, TL_LITERAL("args"));
+        tl_buffer_add(out, export_args_of(event));
+    }
+    export_close_record(trace, start, out);
+}
+
+/* An async span's end follows its begin at once, so that no part has one without the other. */
+static void add_event(void *self, const void *item, tl_buffer *out) {
+    export_trace *trace = self;
+    const export_event *event = item;
+    export_process *process = export_process_of(&trace->processes, event);
+    export_introduce(trace, process, event, out);
+    add_record(trace, process, event, false, out);
+    if (event->phase == 'b' && event->dur != TL_NONE)
+        add_record(trace, process, event, true, out);
+}
+
+/* PyTorch's own tools look for its version and its rank. */
+static void add_chrome_head(const export_trace *trace, tl_buffer *out) {
+    const export_process *list = trace->processes.list.items;
+    bool is_pytorch = list;
+    bool has_one_rank = list && list->rank != TL_NONE;
+    for (size_t i = 0; list && i < trace->processes.list.count; i++) {
+        const char *tracer = list[i].source->reading.tracer;
+        is_pytorch &= tracer && !strcmp(tracer, "pytorch");
+        has_one_rank &= list[i].rank == list->rank;
+    }
+    tl_buffer_add_string(out, is_pytorch ? "{\"schemaVersion\":1," : "{");
+    if (is_pytorch && has_one_rank)
+        tl_buffer_printf(out, "\"distributedInfo\":{\"rank\":%lld},", (long long)list->rank);
+    if (trace->base_ns)
+        tl_buffer_printf(out, "\"baseTimeNanoseconds\":%lld,", (long long)trace->base_ns);
+    tl_buffer_add_string(out, "\"traceEvents\":[");
+}
+
+static void begin_part(void *self, tl_buffer *out) {
+    export_trace *trace = self;
+    trace->part++;
+    trace->has_records = false;
+    tl_map_free(&trace->threads);
+    tl_map_free(&trace->definitions);
+    if (trace->is_dftracer)
+        export_add_time_unit(trace, out);
+    else
+        add_chrome_head(trace, out);
+}
+
+/* Perfetto also drops events before time 0. */
+static int64_t choose_base(const export_events *events) {
+    int64_t length;
+    if (events->first_ns > events->last_ns ||
+        __builtin_sub_overflow(events->last_ns, events->first_ns, &length))
+        return 0;
+    if (events->first_ns < 0)
+        return events->first_ns;
+    return events->last_ns < LATEST_EXACT_NS ? 0 : events->first_ns / SECOND_NS * SECOND_NS;
+}
+
+static void add_notices(const export_trace *trace, tl_run *run) {
+    tl_notices_add(&run->notices, TL_NOTICE_AMBIGUOUS, NULL, TL_NO_OFFSET, trace->processes.renumbered,
+                   "a process has the pid of another, and is written with a new one");
+    tl_source_walk walk = {0};
+    for (tl_source *source; (source = tl_next_source(run, &walk));)
+        tl_source_notice(source, TL_NOTICE_UNKNOWN, TL_NO_OFFSET, source->reading.is_timeless,
+                         "its events have no times, and are all written at 0%s",
+                         source->reading.is_profile ? "; folded and hatchet keep a profile's tree" : "");
+}
+
+static bool write_trace(export_outlet *outlet, export_events *events, tl_error *error) {
+    bool is_dftracer = events->plan->dialect == EXPORT_DFTRACER;
+    export_trace trace = {.pool = outlet->run->pool,
+                          .is_dftracer = is_dftracer,
+                          .counts_ns = is_dftracer && events->has_fractions,
+                          .base_ns = is_dftracer ? 0 : choose_base(events),
+                          .threads = tl_map_make(2, 1),
+                          .definitions = tl_map_make(2, sizeof(tl_string_id))};
+    export_layout layout = {begin_part, add_event, is_dftracer ? "" : "\n]}\n", &trace};
+    bool ok = (export_processes_settle(&trace.processes, events) || tl_out_of_memory(error)) &&
+              export_feed(events, outlet, layout, error);
+    add_notices(&trace, outlet->run);
+    export_processes_free(&trace.processes);
+    tl_buffer_free(&trace.scratch);
+    tl_map_free(&trace.threads);
+    tl_map_free(&trace.definitions);
+    return ok;
+}
+
+bool export_chrome(export_outlet *outlet, tl_error *error) {
+    export_plan plan = export_plan_of(outlet->run, EXPORT_CHROME);
+    export_events *events = export_gather_with_slices(outlet->run, &plan, error);
+    bool ok = events && write_trace(outlet, events, error);
+    export_events_free(events);
+    return ok;
+}
+
+bool export_dftracer(export_outlet *outlet, tl_error *error) {
+    export_plan plan = export_plan_of(outlet->run, EXPORT_DFTRACER);
+    export_events *events = export_gather(outlet->run, &plan, error);
+    bool ok = events && write_trace(outlet, events, error);
+    export_events_free(events);
+    return ok;
+}

@@ -1,0 +1,62 @@
+#include "export/tree.h"
+
+#include "query/nesting.h"
+#include "query/outcome.h"
+#include "query/runs/runs.h"
+
+#include <stdlib.h>
+
+static int by_name(const void *left, const void *right, void *context) {
+    const export_tree *t = context;
+    return tl_value_compare(tl_pooled(t->pool, export_region(t, *(const tl_region_id *)left)->name),
+                            tl_pooled(t->pool, export_region(t, *(const tl_region_id *)right)->name));
+}
+
+static bool link_regions(export_tree *t) {
+    t->root = tl_profile_root(&t->profile, 0);
+    tl_region_id count = (tl_region_id)tl_profile_size(&t->profile);
+    tl_region_id *ids = t->root == TL_NO_REGION ? NULL : calloc(count, sizeof *ids);
+    t->links = ids ? calloc(count, sizeof *t->links) : NULL;
+    for (tl_region_id id = 0; t->links && id < count; id++) {
+        tl_region_id parent = export_region(t, id)->parent;
+        t->links[id] = (export_links){TL_NO_REGION, TL_NO_REGION,
+                                      parent == TL_NO_REGION ? 0 : t->links[parent].depth + 1};
+        ids[id] = id;
+    }
+    if (t->links)
+        qsort_r(ids, count, sizeof *ids, by_name, t);
+    for (tl_region_id i = count; t->links && i-- > 0;)
+        if (t->links[ids[i]].depth) {
+            export_links *parent = &t->links[export_region(t, ids[i])->parent];
+            t->links[ids[i]].next_sibling = parent->first_child;
+            parent->first_child = ids[i];
+        }
+    free(ids);
+    return t->links;
+}
+
+/* Where there are neither spans nor timers, the first error says more. */
+bool export_tree_read(export_tree *t, tl_run *run, tl_error *error) {
+    *t = (export_tree){run->pool, tl_profile_make()};
+    if (!tl_nest_spans(run, false, &t->profile, error) &&
+        !(tl_outcome_lacks_traces(run, error) && tl_profile_of_runs(run, &t->profile, &(tl_error){0})))
+        return false;
+    if (!link_regions(t))
+        return tl_out_of_memory(error);
+    tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET,
+                   t->links[t->root].first_child == TL_NO_REGION, "no selected event has a duration");
+    return true;
+}
+
+tl_region_id export_tree_next(const export_tree *t, tl_region_id id) {
+    if (t->links[id].first_child != TL_NO_REGION)
+        return t->links[id].first_child;
+    while (t->links[id].depth && t->links[id].next_sibling == TL_NO_REGION)
+        id = export_region(t, id)->parent;
+    return t->links[id].next_sibling;
+}
+
+void export_tree_free(export_tree *t) {
+    tl_profile_free(&t->profile);
+    free(t->links);
+}
