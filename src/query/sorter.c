@@ -1,5 +1,6 @@
 #include "query/sorter.h"
 
+#include "base/call.h"
 #include "base/system.h"
 
 #include <errno.h>
@@ -10,7 +11,8 @@ enum {
     WRITE_SIZE = 256 << 10,
     SMALLEST_READ = 4 << 10,
     LARGEST_READ = 256 << 10,
-    SMALL_LIMIT_MEMORY = 4 << 20
+    SMALL_LIMIT_MEMORY = 4 << 20,
+    RECORDS_BETWEEN_POLLS = 1 << 14
 };
 
 /* Records lie end to end, each after a header, in memory as on disk. */
@@ -43,6 +45,7 @@ struct tl_sorter {
     uint64_t file_size; /* of the first file, to which this sorter spills */
     tl_sort_key cutoff;
     bool is_reading;
+    uint64_t records_read;
 };
 
 tl_sorter *tl_sorter_new(const tl_sort_order *order) {
@@ -94,12 +97,13 @@ static bool entry_precedes(const tl_sorter *sorter, const entry *a, const entry 
 }
 
 /* A merge sort: traces are nearly in order, and then most merges are one comparison. */
-static void sort_entries(const tl_sorter *sorter, entry *entries, size_t count, entry *spare) {
-    if (count < 2)
-        return;
+static bool sort_entries(const tl_sorter *sorter, entry *entries, size_t count, entry *spare,
+                         tl_error *error) {
     size_t half = count / 2;
-    sort_entries(sorter, entries, half, spare);
-    sort_entries(sorter, entries + half, count - half, spare);
+    if ((half > 1 && !sort_entries(sorter, entries, half, spare, error)) ||
+        (count > 2 && !sort_entries(sorter, entries + half, count - half, spare, error)) ||
+        (count >= RECORDS_BETWEEN_POLLS && !tl_may_go_on(error)))
+        return false;
     size_t first = half;
     while (first && entry_precedes(sorter, &entries[half], &entries[first - 1]))
         first--;
@@ -108,6 +112,7 @@ static void sort_entries(const tl_sorter *sorter, entry *entries, size_t count, 
         entries[to] = right < count && entry_precedes(sorter, &entries[right], &spare[left])
                           ? entries[right++]
                           : spare[left++];
+    return true;
 }
 
 static bool sort_filling(tl_sorter *sorter, tl_error *error) {
@@ -115,8 +120,10 @@ static bool sort_filling(tl_sorter *sorter, tl_error *error) {
     entry *spare = malloc((r->entries.count / 2 + 1) * sizeof *spare);
     if (!spare)
         return tl_out_of_memory(error);
-    sort_entries(sorter, r->entries.items, r->entries.count, spare);
+    bool is_sorted = sort_entries(sorter, r->entries.items, r->entries.count, spare, error);
     free(spare);
+    if (!is_sorted)
+        return false;
     if (sorter->order.limit && r->entries.count >= sorter->order.limit) {
         r->entries.count = sorter->order.limit;
         sorter->cutoff = r->entries.items[r->entries.count - 1].key;
@@ -273,7 +280,8 @@ static void sift_down(tl_sorter *sorter, size_t at) {
 }
 
 bool tl_sorter_next(tl_sorter *sorter, const void **record, tl_sort_key *key, tl_error *error) {
-    if (!sorter->is_reading && !close_filling(sorter, error))
+    if ((!sorter->is_reading && !close_filling(sorter, error)) ||
+        (++sorter->records_read % RECORDS_BETWEEN_POLLS == 0 && !tl_may_go_on(error)))
         return false;
     for (size_t i = sorter->is_reading ? 1 : sorter->runs.count; i-- > 0;) {
         if (!advance(sorter, &sorter->runs.items[i], error))
