@@ -130,6 +130,15 @@ bool tl_intervals_join(tl_intervals *into, tl_intervals *from, tl_error *error) 
     return make_blocks(from, error) && tl_sorter_join(into->blocks, from->blocks, error);
 }
 
+bool tl_intervals_take(tl_intervals *store, tl_interval_run *run, tl_error *error) {
+    const void *record;
+    if (!make_blocks(store, error) || !tl_sorter_next(store->blocks, &record, &(tl_sort_key){0}, error))
+        return false;
+    const block *b = record;
+    *run = b ? (tl_interval_run){&b->track, b->intervals, b->count} : (tl_interval_run){0};
+    return true;
+}
+
 typedef struct {
     uint64_t note;
     size_t next;

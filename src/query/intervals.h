@@ -27,3 +27,13 @@ typedef bool (*tl_interval_fn)(void *context, const tl_track *track, uint64_t *n
 
 /* Once, after the last was added. */
 bool tl_intervals_visit(tl_intervals *store, tl_interval_fn visit, void *context, tl_error *error);
+
+/* Intervals of one track, rising. They are valid until the next are taken. */
+typedef struct {
+    const tl_track *track;
+    const tl_interval *intervals;
+    size_t count; /* 0 after the last */
+} tl_interval_run;
+
+/* Instead of a visit: empties the store, run by run. */
+bool tl_intervals_take(tl_intervals *store, tl_interval_run *run, tl_error *error);

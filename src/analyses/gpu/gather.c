@@ -21,8 +21,7 @@ typedef struct {
 
 typedef struct {
     const question *question;
-    tl_sorter *host_spans, *by_correlation;
-    uint64_t seen, kept, unmeasured;
+    gpu_records records;
     /* The rest is working space. */
     tl_meanings roles;
     tl_buffer keep;
@@ -52,14 +51,16 @@ static int launches_first(const void *left, const void *right, const void *conte
                                         : TL_ORDER(a->launch.position, b->launch.position);
 }
 
-static unsigned judge(const void *report, tl_slice cat, tl_slice name) {
-    return gpu_role_of(cat, name, ((const gpu_report *)report)->step_pattern);
+static unsigned judge(const void *context, tl_slice cat, tl_slice name) {
+    const gpu_report *report = context;
+    gpu_role role = gpu_role_of(cat, name, report->step_pattern);
+    return role < GPU_LAUNCH || report->needs_launches ? role : GPU_IGNORED;
 }
 
 static void free_state(void *self) {
     state *s = self;
-    tl_sorter_free(s->host_spans);
-    tl_sorter_free(s->by_correlation);
+    tl_sorter_free(s->records.host_spans);
+    tl_sorter_free(s->records.by_correlation);
     tl_map_free(&s->roles.known);
     tl_buffer_free(&s->keep);
     tl_buffer_free(&s->json.string);
@@ -74,9 +75,9 @@ static void *make_state(const void *context) {
     s->roles.judge = judge;
     s->roles.context = s->question->report;
     size_t memory = tl_run_sort_memory(s->question->report->run) / 3;
-    s->host_spans = tl_sorter_new(&(tl_sort_order){outer_first, NULL, memory});
-    s->by_correlation = tl_sorter_new(&(tl_sort_order){launches_first, NULL, memory});
-    if (s->host_spans && s->by_correlation)
+    s->records.host_spans = tl_sorter_new(&(tl_sort_order){outer_first, NULL, memory});
+    s->records.by_correlation = tl_sorter_new(&(tl_sort_order){launches_first, NULL, memory});
+    if (s->records.host_spans && s->records.by_correlation)
         return s;
     free_state(s);
     return NULL;
@@ -95,8 +96,7 @@ static bool add_host_span(state *s, const tl_batch *batch, size_t row, gpu_role 
     uint64_t thread =
         tl_hash_mix(tl_hash_mix(tl_hash_mix(0, span.source), tl_track_hash(batch->pool, batch->pid[row])),
                     tl_track_hash(batch->pool, batch->tid[row]));
-    size_t size = role == GPU_LAUNCH ? sizeof span : offsetof(gpu_host_span, correlation);
-    return tl_sorter_put(s->host_spans, (tl_sort_key){thread, tl_sort_word(batch->ts[row])}, &span, size,
+    return tl_sorter_put(s->records.host_spans, (tl_sort_key){thread, tl_sort_word(batch->ts[row])}, &span, gpu_host_span_size(&span),
                          error);
 }
 
@@ -127,11 +127,11 @@ static bool add_work(state *s, const tl_batch *batch, size_t row, gpu_role role,
     /* MTIA also logs its firmware's doings, on no stream. */
     if (work.stream < 0 && batch->cat[row] == s->question->mtia_cat)
         return true;
-    s->seen++;
+    s->records.seen++;
     if ((run->filter.root && !s->keep.data[row]) || work.ts < run->first_ns || work.ts > run->last_ns)
         return true;
-    s->kept++;
-    s->unmeasured += work.dur == TL_NONE;
+    s->records.kept++;
+    s->records.unmeasured += work.dur == TL_NONE;
     if (work.dur == TL_NONE)
         return true;
     tl_value stack = tl_batch_values(batch, row)[s->question->columns[CALL_STACK]];
@@ -143,7 +143,7 @@ static bool add_work(state *s, const tl_batch *batch, size_t row, gpu_role role,
     if (work.device <= TL_LAST_LABEL)
         work.device = is_proton ? TL_NONE : batch->pid[row];
     tl_sort_key key = {batch->source->order, (uint64_t)work.correlation};
-    return tl_sorter_put(s->by_correlation, key, &work, sizeof work, error);
+    return tl_sorter_put(s->records.by_correlation, key, &work, sizeof work, error);
 }
 
 static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
@@ -163,13 +163,19 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
 }
 
 static bool merge_states(void *into, void *from, tl_error *error) {
-    state *a = into;
-    state *b = from;
-    a->seen += b->seen;
-    a->kept += b->kept;
-    a->unmeasured += b->unmeasured;
+    gpu_records *a = &((state *)into)->records;
+    gpu_records *b = &((state *)from)->records;
+    gpu_add_counts(a, b);
     return tl_sorter_join(a->host_spans, b->host_spans, error) &&
            tl_sorter_join(a->by_correlation, b->by_correlation, error);
+}
+
+static bool save_state(const void *context, void *self, tl_buffer *out, bool *has_more, tl_error *error) {
+    return gpu_save(((const question *)context)->report->run->pool, &((state *)self)->records, out, has_more, error);
+}
+
+static bool load_state(const void *context, void *self, tl_wire *piece, tl_error *error) {
+    return gpu_load(((const question *)context)->report->run->pool, &((state *)self)->records, piece, error);
 }
 
 /* A base time and a rank may follow the events. Asking for them as columns would then cost a second pass. */
@@ -194,21 +200,17 @@ bool gpu_gather(gpu_report *report, tl_error *error) {
     tl_run *run = report->run;
     question q = {report, .mtia_cat = tl_pool_intern(run->pool, TL_LITERAL("mtia_ccp_events"))};
     tl_fold fold = {
-        run->needs, 0, &q, make_state, add_batch, merge_states, free_state, .selects_itself = true};
+        run->needs, 0, &q, make_state, add_batch, merge_states, free_state, .selects_itself = true, .save = save_state, .load = load_state};
     fold.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_POSITION;
     state *s = tl_bind_arguments(keys, ARGUMENTS, run->pool, &fold.needs, q.columns, error)
                    ? tl_fold_events(run, &fold, error)
                    : NULL;
     if (!s)
         return false;
-    report->host_spans = s->host_spans;
-    report->by_correlation = s->by_correlation;
-    report->seen = s->seen;
-    report->kept = s->kept;
-    report->unmeasured = s->unmeasured;
-    s->host_spans = s->by_correlation = NULL;
+    report->records = s->records;
+    s->records = (gpu_records){0};
     free_state(s);
-    run->tally.kept = report->seen ? report->kept : run->tally.seen;
+    run->tally.kept = report->records.seen ? report->records.kept : run->tally.seen;
     tl_explain_selection(run, &fold.needs, 0);
     return list_profiles(report, tl_selection_needs(run, &fold.needs).columns & TL_NEED_CLOCK, error);
 }

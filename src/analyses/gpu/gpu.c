@@ -54,7 +54,7 @@ static void describe(void *self, const void *record, tl_table *page, tl_value *c
     *cells++ = tl_int_or_null(work->launch.dur);
     *cells++ = work->launch.ts == TL_NONE ? tl_null() : tl_int(gpu_delay(work));
     *cells++ = tl_pooled(pool, work->launch.operator_name);
-    *cells++ = tl_pooled(pool, work->name);
+    *cells++ = gpu_kernel_name(self, work->name);
     *cells = tl_text(tl_slice_of(entry->profile->source->path));
 }
 
@@ -67,8 +67,8 @@ static bool is_shown(const tl_settings *settings, size_t sheet) {
 
 static void free_report(void *self) {
     gpu_report *report = self;
-    tl_sorter_free(report->host_spans);
-    tl_sorter_free(report->by_correlation);
+    tl_sorter_free(report->records.host_spans);
+    tl_sorter_free(report->records.by_correlation);
     tl_sorter_free(report->by_time);
     for (size_t i = 0; i < report->profiles.count; i++)
         free(report->profiles.items[i].steps.items);
@@ -87,14 +87,16 @@ static bool start_report(gpu_report *report, tl_run *run, tl_answer *answer, tl_
                                               sizeof(gpu_kernel),  sizeof(gpu_operator), sizeof(gpu_operator),
                                               sizeof(gpu_launches)};
     const char *step = tl_setting_text(run->settings, "step");
-    *report = (gpu_report){run, step ? step : "ProfilerStep#*", USUAL_KERNEL_WAIT_NS};
+    *report = (gpu_report){run, step ? step : "ProfilerStep#*", USUAL_KERNEL_WAIT_NS, tl_setting_text(run->settings, "log"), run->settings->for_people};
     for (size_t i = 0; i < GPU_TALLIES; i++)
         report->tallies[i] = tl_map_make(GPU_KEY_WORDS, sizes[i]);
     const tl_sheet_kind *shown[TL_COUNT(sheets)];
     size_t count = 0;
     for (size_t i = 0; i < TL_COUNT(sheets); i++)
-        if (is_shown(run->settings, i))
+        if (is_shown(run->settings, i)) {
             shown[count++] = sheets[i].kind;
+            report->needs_launches |= strcmp(sheets[i].view, "ranks") != 0;
+        }
     if (!tl_sheets_check_sort(run, shown, count, error) ||
         !tl_setting_bound(run->settings, "kernel-wait", TL_MEASURE_TIME, 1000, &report->kernel_wait_ns,
                           error))
@@ -111,15 +113,15 @@ static void add_notices(const gpu_report *report) {
     for (size_t i = 0; i < report->profiles.count; i++)
         has_steps |= report->profiles.items[i].steps.count > 0;
     tl_notices_add(
-        &run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, !report->seen,
+        &run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, !report->records.seen,
         "no event is a GPU's kernel, copy or memset; in PyTorch, profile with ProfilerActivity.CUDA");
-    tl_notices_add(&run->notices, TL_NOTICE_UNFINISHED, NULL, TL_NO_OFFSET, report->unmeasured,
+    tl_notices_add(&run->notices, TL_NOTICE_UNFINISHED, NULL, TL_NO_OFFSET, report->records.unmeasured,
                    "GPU work of unknown duration is left out");
     tl_notices_add(
-        &run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, report->unlaunched,
+        &run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, report->needs_launches ? report->unlaunched : 0,
         "GPU work has no launch in the profile, so its delay and why its stream idled are unknown");
     tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET,
-                   !has_steps && tl_setting_text(run->settings, "step"), "no span's name matches --step");
+                   report->needs_launches && !has_steps && tl_setting_text(run->settings, "step"), "no span's name matches --step");
 }
 
 /* People see a row's file only where its rank does not tell it from the others. */

@@ -36,7 +36,7 @@ static bool add_launch(gpu_report *report, span_stack *stack, const gpu_host_spa
     gpu_work launch = {GPU_LAUNCH,
                        {ts, span->dur, span->position, span->name, depth ? stack->items[depth - 1].name : 0}};
     tl_sort_key key = {span->source, (uint64_t)span->correlation};
-    return tl_sorter_put(report->by_correlation, key, &launch, offsetof(gpu_work, ts), error);
+    return tl_sorter_put(report->records.by_correlation, key, &launch, offsetof(gpu_work, ts), error);
 }
 
 static bool find_operators(gpu_report *report, tl_error *error) {
@@ -44,7 +44,7 @@ static bool find_operators(gpu_report *report, tl_error *error) {
     uint64_t thread = 0;
     bool ok;
     const void *record;
-    for (tl_sort_key key; (ok = tl_sorter_next(report->host_spans, &record, &key, error)) && record;) {
+    for (tl_sort_key key; (ok = tl_sorter_next(report->records.host_spans, &record, &key, error)) && record;) {
         const gpu_host_span *span = record;
         int64_t ts = tl_sorted_number(key.minor);
         stack.count = key.major == thread ? stack.count : 0;
@@ -90,12 +90,13 @@ static int shorter_first(const void *left, const void *right, const void *contex
 static bool join_work(gpu_report *report, tl_error *error) {
     TL_ARRAY(gpu_launch) launches = {0};
     size_t chosen = 0;
+    size_t unused = 0; /* the first launch that has no work yet */
     tl_sort_key previous = {0};
     bool ok;
     const void *record;
-    for (tl_sort_key key; (ok = tl_sorter_next(report->by_correlation, &record, &key, error)) && record;) {
+    for (tl_sort_key key; (ok = tl_sorter_next(report->records.by_correlation, &record, &key, error)) && record;) {
         if (key.major != previous.major || key.minor != previous.minor)
-            launches.count = chosen = 0;
+            launches.count = chosen = unused = 0;
         previous = key;
         const gpu_work *next = record;
         if (next->role == GPU_LAUNCH) {
@@ -105,6 +106,8 @@ static bool join_work(gpu_report *report, tl_error *error) {
             while (chosen + 1 < launches.count && launches.items[chosen + 1].ts <= work.ts)
                 chosen++;
             work.launch = launches.count ? launches.items[chosen] : work.launch;
+            work.is_first = chosen >= unused;
+            unused = chosen + 1;
             report->unlaunched += !launches.count;
             ok = tl_sorter_put(report->by_time, (tl_sort_key){key.major, tl_sort_word(work.ts)}, &work,
                                sizeof work, error);
@@ -119,15 +122,15 @@ static bool join_work(gpu_report *report, tl_error *error) {
 bool gpu_find_launches(gpu_report *report, tl_error *error) {
     if (!find_operators(report, error))
         return false;
-    tl_sorter_free(report->host_spans);
-    report->host_spans = NULL;
+    tl_sorter_free(report->records.host_spans);
+    report->records.host_spans = NULL;
     for (size_t i = 0; i < report->profiles.count; i++)
         number_steps(&report->profiles.items[i]);
     report->by_time = tl_sorter_new(&(tl_sort_order){shorter_first, NULL, report->run->memory / 4});
     if (!report->by_time)
         return tl_out_of_memory(error);
     bool ok = join_work(report, error);
-    tl_sorter_free(report->by_correlation);
-    report->by_correlation = NULL;
+    tl_sorter_free(report->records.by_correlation);
+    report->records.by_correlation = NULL;
     return ok;
 }

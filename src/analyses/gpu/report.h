@@ -7,6 +7,7 @@
 
 #include "analyses/listing.h"
 #include "analyses/sheet.h"
+#include "base/wire.h"
 #include "query/cover.h"
 #include "query/sorter.h"
 #include "query/summary.h"
@@ -43,7 +44,14 @@ typedef struct {
     int64_t ts, dur, device, stream, correlation, bytes;
     uint64_t position;
     tl_string_id name;
+    bool is_first; /* of its launch: a graph's has many */
 } gpu_work;
+
+/* What the fold makes. */
+typedef struct {
+    tl_sorter *host_spans, *by_correlation;
+    uint64_t seen, kept, unmeasured; /* pieces of work */
+} gpu_records;
 
 typedef struct {
     int64_t ts, dur, number;
@@ -106,11 +114,13 @@ typedef struct {
     tl_run *run;
     const char *step_pattern;
     int64_t kernel_wait_ns;
-    tl_sorter *host_spans, *by_correlation, *by_time;
+    bool needs_launches, for_people;
+    gpu_records records;
+    tl_sorter *by_time;
     TL_ARRAY(gpu_profile) profiles;
     tl_map tallies[GPU_TALLIES];
     tl_listing *log;
-    uint64_t seen, kept, unmeasured, unlaunched; /* pieces of work */
+    uint64_t unlaunched; /* pieces of work */
 } gpu_report;
 
 /* A row of the log. */
@@ -126,6 +136,9 @@ extern const tl_sheet_kind gpu_ranks_sheet, gpu_kinds_sheet, gpu_streams_sheet, 
 
 gpu_role gpu_role_of(tl_slice cat, tl_slice name, const char *step_pattern);
 bool gpu_gather(gpu_report *report, tl_error *error);
+/* As a fold's hooks. */
+bool gpu_save(tl_pool *pool, gpu_records *records, tl_buffer *out, bool *has_more, tl_error *error);
+bool gpu_load(tl_pool *pool, gpu_records *records, tl_wire *piece, tl_error *error);
 bool gpu_find_launches(gpu_report *report, tl_error *error);
 bool gpu_sweep(gpu_report *report, tl_error *error);
 
@@ -155,6 +168,19 @@ bool gpu_fill_stragglers(gpu_report *report, tl_sheet *sheet);
 tl_value *gpu_new_row(const gpu_report *report, tl_sheet *sheet, const uint64_t *key);
 void gpu_fill_busy(const gpu_busy *busy, tl_value *cells);
 gpu_profile *gpu_profile_of(const gpu_report *report, uint64_t source);
+
+/* For people it lacks its C++ return and parameter types. */
+tl_value gpu_kernel_name(const gpu_report *report, tl_string_id name);
+
+static inline size_t gpu_host_span_size(const gpu_host_span *span) {
+    return span->role == GPU_LAUNCH ? sizeof *span : offsetof(gpu_host_span, correlation);
+}
+
+static inline void gpu_add_counts(gpu_records *into, const gpu_records *from) {
+    into->seen += from->seen;
+    into->kept += from->kept;
+    into->unmeasured += from->unmeasured;
+}
 
 static inline tl_value gpu_rank(const gpu_profile *profile) {
     return profile->source->facts.has_rank ? tl_int(profile->source->facts.rank) : tl_null();

@@ -72,10 +72,10 @@ static bool add_to_kernel(const visit *v, uint64_t window) {
 static bool add_to_launches(const gpu_work *work, gpu_launches *launches) {
     if (!launches)
         return false;
-    launches->host_ns += work->launch.dur;
+    launches->host_ns += work->is_first ? work->launch.dur : 0;
     launches->device_ns += work->dur;
     launches->brief += work->dur < work->launch.dur;
-    launches->slow += work->launch.dur > SLOW_LAUNCH_NS;
+    launches->slow += work->is_first && work->launch.dur > SLOW_LAUNCH_NS;
     launches->late += gpu_delay(work) > LATE_START_NS;
     return tl_summary_add(&launches->delays, gpu_delay(work));
 }

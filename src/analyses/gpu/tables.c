@@ -10,6 +10,19 @@ tl_value *gpu_new_row(const gpu_report *report, tl_sheet *sheet, const uint64_t 
     return cells + 1;
 }
 
+tl_value gpu_kernel_name(const gpu_report *report, tl_string_id name) {
+    tl_slice text = tl_pool_text(report->run->pool, name);
+    if (!report->for_people || !text.length || text.data[text.length - 1] != ')')
+        return tl_pooled(report->run->pool, name);
+    if (tl_slice_starts(text, TL_LITERAL("void ")))
+        text = tl_slice_from(text, strlen("void "));
+    size_t open = text.length - 1;
+    for (size_t depth = 1; depth && open; depth -= text.data[open] == '(')
+        depth += text.data[--open] == ')';
+    /* After a space it is a copy's direction. */
+    return tl_text(open && text.data[open - 1] != ' ' ? (tl_slice){text.data, open} : text);
+}
+
 void gpu_fill_busy(const gpu_busy *busy, tl_value *cells) {
     const tl_cover *cover = &busy->cover;
     uint64_t span_ns = tl_cover_span(cover);
@@ -122,7 +135,7 @@ bool gpu_fill_kernels(gpu_report *report, tl_sheet *sheet) {
         const uint64_t *key = tl_map_key(kernels, i);
         gpu_kernel *kernel = tl_map_value(kernels, i);
         tl_value *cells = gpu_new_row(report, sheet, key);
-        *cells++ = tl_pooled(report->run->pool, (tl_string_id)key[GPU_FIRST]);
+        *cells++ = gpu_kernel_name(report, (tl_string_id)key[GPU_FIRST]);
         *cells++ = tl_text(tl_slice_of(gpu_kind_names[key[GPU_FIRST] >> 32]));
         *cells++ = tl_pooled(report->run->pool, kernel->operator_name);
         *cells++ = tl_uint(kernel->operators);
@@ -156,7 +169,7 @@ bool gpu_fill_operators(gpu_report *report, tl_sheet *sheet) {
         *cells++ = tl_uint(sum->count);
         *cells++ = tl_wide(sum->ns);
         *cells++ = tl_uint(sum->kernels);
-        *cells = tl_pooled(report->run->pool, sum->kernel);
+        *cells = gpu_kernel_name(report, sum->kernel);
     }
     return true;
 }

@@ -3,7 +3,7 @@
 enum { NARROWEST_NS = 1000, MOST_KEPT = 400, MOST_SHOWN = 40, MOST_FIXED = 100000 };
 
 io_bins io_bins_make(int64_t width_ns) {
-    return (io_bins){io_tally_make(IO_BY_NUMBER), width_ns ? width_ns : NARROWEST_NS, width_ns, INT64_MAX,
+    return (io_bins){io_tally_make(IO_BY_NUMBER), width_ns, width_ns ? width_ns : NARROWEST_NS, INT64_MAX,
                      INT64_MIN};
 }
 

@@ -6,9 +6,8 @@
 
 typedef struct {
     io_tally tally; /* by kind and number */
-    int64_t width_ns;
     bool is_fixed;
-    int64_t first_ns, last_ns;
+    int64_t width_ns, first_ns, last_ns;
 } io_bins;
 
 /* A width of 0 leaves it to the trace's length. */

@@ -153,6 +153,16 @@ static bool merge_states(void *into, void *from, tl_error *error) {
     return io_ledger_merge(((state *)into)->ledger, ((state *)from)->ledger, error);
 }
 
+static bool save_state(const void *context, void *self, tl_buffer *out, bool *has_more, tl_error *error) {
+    (void)context;
+    return io_ledger_save(((state *)self)->ledger, out, has_more, error);
+}
+
+static bool load_state(const void *context, void *self, tl_wire *piece, tl_error *error) {
+    (void)context;
+    return io_ledger_load(((state *)self)->ledger, piece, error);
+}
+
 static bool bind(io_question *question, plan *p, tl_fold *fold, tl_error *error) {
     static const char *const keys[ARGUMENTS] = {"ret",      "size",     "ret_sum", "ret_min", "ret_max",
                                                 "size_min", "size_max", "fd",      "offset"};
@@ -171,7 +181,7 @@ bool io_gather(io_report *report, tl_error *error) {
     tl_run *run = report->question.run;
     plan p = {&report->question};
     tl_fold fold = {
-        run->needs, 0, &p, make_state, add_batch, merge_states, free_state, .selects_itself = true};
+        run->needs, 0, &p, make_state, add_batch, merge_states, free_state, .selects_itself = true, .save = save_state, .load = load_state};
     bool ok = io_bounds_read(&p.bounds, run->settings, error) && bind(&report->question, &p, &fold, error);
     report->distributions.low = p.bounds.shortest;
     report->distributions.high = p.bounds.longest;

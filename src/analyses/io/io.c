@@ -1,7 +1,6 @@
 #include "analyses/io/report.h"
 #include "analyses/kernel/report.h"
-
-#include <stdlib.h>
+#include "query/outcome.h"
 
 enum { DEEPEST = 4096, LEAST_INTERVAL_NS = 1000 };
 
@@ -108,13 +107,27 @@ static bool answer_calls(io_report *report, tl_answer *answer, tl_error *error) 
     return !report->ledger->calls || io_add_lists(report, answer, error);
 }
 
-/* Only the kernel's traces are folders of streams. */
+/* Streams are taken for a kernel's, unless they are a program's and lie beside traces of another format. */
 static bool find_kernel(tl_run *run, bool *is_kernel, tl_error *error) {
-    *is_kernel = false;
     if (!tl_fold_prepare_repeats(run, error))
         return false;
+    size_t streamed = 0;
     for (size_t i = 0; i < run->sources.list.count; i++)
-        *is_kernel |= tl_streams_of(run->sources.list.items[i]) != NULL;
+        streamed += tl_streams_of(run->sources.list.items[i]) != NULL;
+    *is_kernel = streamed;
+    if (!streamed || streamed == run->sources.list.count)
+        return true;
+    if (!tl_fold_nothing(run, &(tl_needs){0}, error))
+        return false;
+    bool has_others = false;
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(run, &walk));) {
+        const tl_reading *reading = &source->reading;
+        if (reading->is_trace && tl_streams_of(source) && (!reading->tracer || strcmp(reading->tracer, "lttng-ust") != 0))
+            return true;
+        has_others |= reading->is_trace && !tl_streams_of(source);
+    }
+    *is_kernel = !has_others;
     return true;
 }
 

@@ -22,7 +22,8 @@ io_ledger *io_ledger_new(const io_question *question, size_t memory) {
     ledger->durations = tl_map_make(IO_BY_NUMBER, sizeof(tl_summary));
     ledger->bins = io_bins_make(question->interval_ns);
     bool lists = question->views & IO_LIST_VIEWS;
-    ledger->intervals = tl_intervals_new(lists ? memory / 4 : memory);
+    /* The rest is left for the tallies, and for the sweep. */
+    ledger->intervals = tl_intervals_new(memory / (lists ? 8 : 2));
     ledger->calls = lists ? tl_sorter_new(&(tl_sort_order){by_place, NULL, memory / 2}) : NULL;
     if (ledger->intervals && (!lists || ledger->calls))
         return ledger;

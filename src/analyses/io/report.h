@@ -7,6 +7,7 @@
 #include "analyses/listing.h"
 #include "analyses/sheet.h"
 #include "analyses/views.h"
+#include "base/wire.h"
 #include "query/intervals.h"
 #include "query/summary.h"
 
@@ -79,6 +80,7 @@ typedef struct {
     uint64_t counters[IO_COUNTERS];
     tl_string_id hashed_host;
     uint64_t host_hash;
+    size_t saving, saved_sums; /* how far io_ledger_save has come */
 } io_ledger;
 
 /* The length of a union of intervals, and how much of it compute hides. */
