@@ -1,0 +1,138 @@
+#include "record/encoder.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "record/losses.h"
+
+#include <math.h>
+
+enum { FILE_VERSION = 1 };
+enum { FIXSTR = 0xA0, FLOAT64 = 0xCB, INT64 = 0xD3, STR32 = 0xDB, ARRAY32 = 0xDD, MAP32 = 0xDF };
+
+static void store_big_endian(char *out, uint64_t number, size_t bytes) {
+    for (size_t i = bytes; i-- > 0; number >>= 8)
+        out[i] = (char)number;
+}
+
+static void put_tagged(tl_buffer *out, unsigned tag, uint64_t number, size_t bytes) {
+    char text[9] = {(char)tag};
+    store_big_endian(text + 1, number, bytes);
+    tl_buffer_add(out, (tl_slice){text, 1 + bytes});
+}
+
+/* Fills in the count of a 32-bit header that was written before it was known. */
+static void patch_count(tl_buffer *out, size_t start, uint64_t count) {
+    if (!out->failed)
+        store_big_endian(out->data + start + 1, count, 4);
+}
+
+static rec_group open_group(rec_encoder to, bool is_map) {
+    rec_group group = {to, is_map, to.out->length};
+    if (to.is_msgpack)
+        put_tagged(to.out, is_map ? MAP32 : ARRAY32, 0, 4);
+    else
+        tl_buffer_add_char(to.out, is_map ? '{' : '[');
+    return group;
+}
+
+rec_group rec_open_map(rec_encoder to) {
+    return open_group(to, true);
+}
+
+rec_group rec_open_array(rec_encoder to) {
+    return open_group(to, false);
+}
+
+void rec_close(const rec_group *group) {
+    if (group->to.is_msgpack)
+        patch_count(group->to.out, group->start, group->count);
+    else
+        tl_buffer_add_char(group->to.out, group->is_map ? '}' : ']');
+}
+
+rec_encoder rec_item_in(rec_group *array) {
+    if (array->count++ && !array->to.is_msgpack)
+        tl_buffer_add_char(array->to.out, ',');
+    return array->to;
+}
+
+rec_encoder rec_key_in(rec_group *map, const char *key) {
+    rec_put_text(rec_item_in(map), key);
+    if (!map->to.is_msgpack)
+        tl_buffer_add_char(map->to.out, ':');
+    return map->to;
+}
+
+static void pack_text(tl_buffer *out, tl_slice text) {
+    if (text.length < 32 && tl_utf8_valid(text)) {
+        tl_buffer_add_char(out, (char)(FIXSTR | text.length));
+        tl_buffer_add(out, text);
+        return;
+    }
+    size_t start = out->length;
+    put_tagged(out, STR32, 0, 4);
+    while (text.length) {
+        uint32_t code;
+        size_t length = tl_utf8_decode(text, &code);
+        tl_buffer_add(out, length ? (tl_slice){text.data, length} : TL_LITERAL(TL_REPLACEMENT));
+        text = tl_slice_from(text, TL_MAX(length, 1));
+    }
+    patch_count(out, start, out->length - start - 5);
+}
+
+void rec_put_slice(rec_encoder to, tl_slice text) {
+    if (to.is_msgpack)
+        pack_text(to.out, text);
+    else
+        tl_add_json_string(to.out, text);
+}
+
+void rec_put_text(rec_encoder to, const char *text) {
+    rec_put_slice(to, tl_slice_of(text));
+}
+
+void rec_put_int(rec_encoder to, int64_t number) {
+    if (!to.is_msgpack)
+        tl_add_int(to.out, number);
+    else if (number >= 0 && number < 128)
+        tl_buffer_add_char(to.out, (char)number);
+    else
+        put_tagged(to.out, INT64, (uint64_t)number, 8);
+}
+
+static void put_number(rec_encoder to, tl_type type, rec_number number) {
+    if (type == TL_INT)
+        rec_put_int(to, number.integer);
+    else if (to.is_msgpack)
+        put_tagged(to.out, FLOAT64, (uint64_t)number.integer, 8);
+    else if (isfinite(number.real))
+        tl_add_real(to.out, number.real);
+    else
+        tl_buffer_add_string(to.out, "null");
+}
+
+void rec_put_metric(rec_encoder to, const rec_metric *metric) {
+    const rec_number *numbers = metric->values;
+    if (metric->type == TL_TEXT) {
+        rec_put_text(to, metric->values);
+    } else if (metric->is_list) {
+        rec_group list = rec_open_array(to);
+        for (size_t i = 0; i < metric->length / sizeof *numbers; i++)
+            put_number(rec_item_in(&list), metric->type, numbers[i]);
+        rec_close(&list);
+    } else {
+        put_number(to, metric->type, *numbers);
+    }
+}
+
+void rec_put_provenance(rec_group *map, int64_t phase, const uint64_t losses[REC_LOSS_KINDS]) {
+    rec_group origin = rec_open_map(rec_key_in(map, "tracelode"));
+    rec_put_int(rec_key_in(&origin, "version"), FILE_VERSION);
+    rec_put_int(rec_key_in(&origin, "phase"), phase);
+    rec_close(&origin);
+    rec_group lost = rec_open_map(rec_key_in(map, "lost"));
+    for (rec_loss kind = 0; kind < REC_LOSS_KINDS; kind++)
+        if (losses[kind])
+            rec_put_int(rec_key_in(&lost, rec_loss_name(kind)), (int64_t)losses[kind]);
+    rec_close(&lost);
+}

@@ -1,0 +1,32 @@
+/* One way to write both JSON and MessagePack. */
+#pragma once
+
+#include "record/log.h"
+
+typedef struct {
+    tl_buffer *out;
+    bool is_msgpack;
+} rec_encoder;
+
+/* A map or an array that is being written. */
+typedef struct {
+    rec_encoder to;
+    bool is_map;
+    size_t start;
+    uint32_t count;
+} rec_group;
+
+rec_group rec_open_map(rec_encoder to);
+rec_group rec_open_array(rec_encoder to);
+void rec_close(const rec_group *group);
+/* Both give the encoder for the value that must follow. */
+rec_encoder rec_key_in(rec_group *map, const char *key);
+rec_encoder rec_item_in(rec_group *array);
+
+/* Invalid UTF-8 is replaced. */
+void rec_put_slice(rec_encoder to, tl_slice text);
+void rec_put_text(rec_encoder to, const char *text);
+void rec_put_int(rec_encoder to, int64_t number);
+void rec_put_metric(rec_encoder to, const rec_metric *metric);
+/* What marks a file as the recorder's: its version, the phase, and what that has lost. */
+void rec_put_provenance(rec_group *map, int64_t phase, const uint64_t losses[REC_LOSS_KINDS]);

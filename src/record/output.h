@@ -1,0 +1,28 @@
+/* Text on its way to memory, to a file that appears whole or not at all, or to standard output. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/draft.h"
+
+#include <signal.h>
+
+/* A zeroed one keeps all its text in memory. */
+typedef struct {
+    tl_buffer text;
+    bool is_written;
+    const char *path; /* NULL for standard output */
+    tl_draft draft;
+    tl_error error;
+} rec_output;
+
+/* Writes the text if there is much of it. */
+void rec_output_spill(rec_output *output);
+/* Writes the rest, and frees all. */
+bool rec_output_finish(rec_output *output, tl_error *error);
+
+/* For a file that is written later, when the program may have changed its folder. NULL without memory. */
+char *rec_absolute_path(const char *path);
+
+/* Between these, a closed pipe or a limit on a file's size fails the write and does not end the program. */
+sigset_t rec_hold_write_signals(void);
+void rec_discard_write_signals(const sigset_t *before);

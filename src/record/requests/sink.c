@@ -1,0 +1,90 @@
+#include "record/requests/sink.h"
+
+#include "base/system.h"
+#include "record/output.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ENDING "]\n"
+
+static bool write_at(const rec_sink *sink, off_t offset, tl_slice bytes) {
+    sigset_t before = rec_hold_write_signals();
+    bool ok = (sink->is_stream || lseek(sink->file, offset, SEEK_SET) >= 0) && tl_write_all(sink->file, bytes);
+    rec_discard_write_signals(&before);
+    return ok;
+}
+
+static void close_file(rec_sink *sink) {
+    if (sink->file < 0)
+        return;
+    if (sink->is_stream && sink->writer == getpid())
+        write_at(sink, 0, TL_LITERAL(ENDING));
+    close(sink->file);
+    sink->file = -1;
+}
+
+static bool open_file(rec_sink *sink, tl_error *error) {
+    tl_buffer path = {0};
+    tl_buffer_add_string(&path, sink->path);
+    if (sink->writer != sink->creator)
+        tl_buffer_printf(&path, ".pid%d", (int)sink->writer);
+    if (sink->frequency)
+        tl_buffer_printf(&path, ".%" PRIu64, sink->file_count);
+    sink->file = open(tl_buffer_string(&path), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    struct stat status;
+    sink->is_stream = sink->file >= 0 && !fstat(sink->file, &status) && !S_ISREG(status.st_mode);
+    bool ok = (sink->file >= 0 && write_at(sink, 0, tl_slice_of(sink->is_stream ? "[" : "[" ENDING))) ||
+              tl_write_failure(tl_buffer_string(&path), error);
+    tl_buffer_free(&path);
+    sink->end = 1;
+    sink->requests_in_file = 0;
+    sink->file_count += ok;
+    if (!ok)
+        close_file(sink);
+    return ok;
+}
+
+bool rec_sink_open(rec_sink *sink, const char *path, uint64_t frequency, tl_error *error) {
+    *sink = (rec_sink){rec_absolute_path(path), frequency, getpid(), getpid(), -1};
+    return sink->path ? open_file(sink, error) : tl_out_of_memory(error);
+}
+
+/* The new records replace the ending, and bring their own. */
+static bool append(rec_sink *sink, tl_buffer *records, tl_error *error) {
+    size_t skipped = !sink->requests_in_file;
+    off_t length = (off_t)(records->length - skipped);
+    if (!sink->is_stream)
+        tl_buffer_add_string(records, ENDING);
+    if (records->failed)
+        return tl_out_of_memory(error);
+    if (write_at(sink, sink->end, tl_slice_from(tl_buffer_slice(records), skipped))) {
+        sink->end += length;
+        return true;
+    }
+    tl_write_failure(sink->path, error);
+    if (!sink->is_stream && !ftruncate(sink->file, sink->end + (off_t)strlen(ENDING)))
+        write_at(sink, sink->end, TL_LITERAL(ENDING));
+    return false;
+}
+
+void rec_sink_add(rec_sink *sink, tl_buffer *records) {
+    /* A forked child has files of its own. */
+    if (sink->writer != getpid()) {
+        close_file(sink);
+        *sink = (rec_sink){sink->path, sink->frequency, sink->creator, getpid(), -1};
+    }
+    tl_error *error = sink->lost ? NULL : &sink->failure;
+    if ((sink->file < 0 && !open_file(sink, error)) || !append(sink, records, error))
+        sink->lost++;
+    else if (++sink->requests_in_file == sink->frequency)
+        close_file(sink);
+}
+
+void rec_sink_close(rec_sink *sink) {
+    close_file(sink);
+    free(sink->path);
+}

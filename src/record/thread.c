@@ -1,0 +1,277 @@
+#include "record/thread.h"
+#include "record/command.h"
+#include "record/session.h"
+#include "record/stack.h"
+
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { TOKEN_DEPTH_BITS = 9 };
+_Static_assert(REC_MOST_DEPTH < 1 << TOKEN_DEPTH_BITS, "a token ends in its depth");
+
+REC_THREAD_LOCAL rec_thread *rec_own_thread;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t files_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t pause_lock = PTHREAD_MUTEX_INITIALIZER; /* what a paused thread waits on */
+static int cancel_state;                                       /* of the holder of files_lock */
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t exit_key;
+static bool has_exit_key, has_membarrier;
+static rec_thread *threads, *starter;
+static bool keeps_events;
+static atomic_bool wants_call_paths;
+static _Atomic(tl_call_path_fn) call_path;
+static uint64_t stack_count;
+static _Atomic(tl_scope) oldest_token;
+
+static bool membarrier(int command) {
+    return !syscall(SYS_membarrier, command, 0, 0);
+}
+
+/* Tokens differ between threads, so that a scope which is ended on the wrong one is noticed. */
+static void renew_tokens(rec_thread *thread) {
+    stack_count++;
+    for (size_t depth = 0; depth <= REC_MOST_DEPTH; depth++)
+        thread->frames[depth].token = stack_count << TOKEN_DEPTH_BITS | depth;
+}
+
+bool rec_token_is_stale(tl_scope token) {
+    return token < oldest_token;
+}
+
+static void forget(rec_thread *thread) {
+    rec_thread **link = &threads;
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
+    if (starter == thread)
+        starter = NULL;
+    rec_stack_empty(thread);
+    rec_log_free(&thread->log);
+    rec_metrics_free(&thread->label.metrics);
+    free(thread->label.name);
+    free(thread->state);
+    free(thread);
+}
+
+static void on_thread_exit(void *thread) {
+    rec_lock();
+    rec_stack_close_down_to(thread, ((rec_thread *)thread)->floor, rec_ticks());
+    rec_hand_over(thread, rec_moment_now());
+    forget(thread);
+    rec_unlock();
+    rec_own_thread = NULL;
+}
+
+static void before_fork(void) {
+    rec_lock_files();
+    rec_lock();
+    rec_pause();
+}
+
+static void after_fork_in_parent(void) {
+    rec_resume();
+    rec_unlock();
+    rec_unlock_files();
+}
+
+/* What was recorded so far is the parent's. The child starts empty, inside the scopes that forked it. */
+static void after_fork_in_child(void) {
+    rec_thread *own = rec_own_thread;
+    for (rec_thread *thread = threads, *next; thread; thread = next) {
+        next = thread->next;
+        if (thread != own)
+            forget(thread);
+    }
+    if (own) {
+        own->tid = (int)getpid();
+        rec_stack_restart(own);
+        rec_gate_set(own, REC_ARRIVING, true);
+    }
+    rec_sessions_after_fork();
+    rec_command_after_fork();
+    after_fork_in_parent();
+}
+
+static void set_up(void) {
+    const char *cpu = getenv("TRACELODE_CPU");
+    bool is_portable = cpu && !strcmp(cpu, "portable");
+    rec_clock_choose(is_portable);
+    has_membarrier = !is_portable && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    has_exit_key = !pthread_key_create(&exit_key, on_thread_exit);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void rec_lock(void) {
+    pthread_once(&once, set_up);
+    pthread_mutex_lock(&lock);
+}
+
+void rec_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+/* Writing a file is a point of cancellation. */
+void rec_lock_files(void) {
+    pthread_once(&once, set_up);
+    pthread_mutex_lock(&files_lock);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+}
+
+void rec_unlock_files(void) {
+    int state = cancel_state;
+    pthread_mutex_unlock(&files_lock);
+    pthread_setcancelstate(state, &state);
+}
+
+static void follow_wishes(rec_thread *thread) {
+    thread->keeps_events = keeps_events;
+    rec_gate_set(thread, REC_CALL_PATHS, wants_call_paths);
+}
+
+static rec_thread *register_thread(void) {
+    rec_thread *thread = calloc(1, sizeof *thread);
+    if (!thread || !rec_tree_make(&thread->log.scopes)) {
+        free(thread);
+        return NULL;
+    }
+    thread->top = thread->floor = thread->frames;
+    thread->top->node = rec_tree_root(&thread->log.scopes);
+    thread->tid = (int)syscall(SYS_gettid);
+    prctl(PR_GET_NAME, thread->name);
+    rec_lock();
+    thread->log.begin = rec_moment_now();
+    thread->gate = REC_ARRIVING | (rec_has_counter && has_membarrier ? 0 : REC_PORTABLE);
+    follow_wishes(thread);
+    renew_tokens(thread);
+    thread->next = threads;
+    threads = thread;
+    rec_unlock();
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread);
+    return thread;
+}
+
+static void arrive(rec_thread *thread) {
+    rec_lock();
+    rec_gate_set(thread, REC_ARRIVING, false);
+    if (starter && starter != thread && thread->top == thread->floor) {
+        rec_pause();
+        rec_stack_inherit(thread, starter);
+        rec_resume();
+    }
+    rec_command_keep_saving();
+    rec_unlock();
+}
+
+rec_thread *rec_thread_self(void) {
+    if (!rec_own_thread)
+        rec_own_thread = register_thread();
+    if (rec_own_thread && rec_own_thread->gate & REC_ARRIVING)
+        arrive(rec_own_thread);
+    return rec_own_thread;
+}
+
+rec_thread *rec_thread_enter(void) {
+    rec_thread *thread = rec_thread_self();
+    while (thread) {
+        atomic_store_explicit(&thread->is_busy, true, memory_order_relaxed);
+        if (!has_membarrier)
+            atomic_store(&thread->is_busy, true);
+        atomic_signal_fence(memory_order_seq_cst);
+        if (!(thread->gate & REC_PAUSED))
+            break;
+        atomic_store_explicit(&thread->is_busy, false, memory_order_release);
+        pthread_mutex_lock(&pause_lock);
+        pthread_mutex_unlock(&pause_lock);
+    }
+    return thread;
+}
+
+void rec_thread_leave(rec_thread *thread) {
+    bool is_full = rec_log_is_full(&thread->log);
+    atomic_store_explicit(&thread->is_busy, false, memory_order_release);
+    if (!is_full)
+        return;
+    rec_lock();
+    rec_hand_over(thread, rec_moment_now());
+    rec_unlock();
+}
+
+void tl_call_path_set(tl_call_path_fn source) {
+    call_path = source;
+}
+
+char *rec_call_path(void) {
+    tl_call_path_fn source = wants_call_paths ? call_path : NULL;
+    return source ? source() : NULL;
+}
+
+/* Unlike nanosleep, it is no point of cancellation. */
+static void sleep_briefly(long ns) {
+    syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = ns}, NULL);
+}
+
+static void wait_until_idle(const rec_thread *thread) {
+    enum { SPINS = 2000, YIELDS = 20 };
+    for (unsigned tries = 0; thread->is_busy; tries++)
+        if (tries >= SPINS + YIELDS)
+            sleep_briefly(20000);
+        else if (tries >= SPINS)
+            sched_yield();
+}
+
+rec_thread *rec_pause(void) {
+    pthread_mutex_lock(&pause_lock);
+    bool has_others = false;
+    for (rec_thread *thread = threads; thread; thread = thread->next) {
+        rec_gate_set(thread, REC_PAUSED, true);
+        has_others |= thread != rec_own_thread;
+    }
+    /* A sandbox may forbid the call after it was first allowed. A store needs far less than a millisecond. */
+    if (has_others && has_membarrier && !membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+        sleep_briefly(1000000);
+    for (rec_thread *thread = threads; thread; thread = thread->next)
+        wait_until_idle(thread);
+    return threads;
+}
+
+void rec_resume(void) {
+    for (rec_thread *thread = threads; thread; thread = thread->next)
+        rec_gate_set(thread, REC_PAUSED, false);
+    pthread_mutex_unlock(&pause_lock);
+}
+
+bool rec_has_threads(void) {
+    return threads;
+}
+
+void rec_threads_follow(rec_wishes wishes) {
+    keeps_events = wishes.keeps_events;
+    wants_call_paths = wishes.wants_call_paths;
+    for (rec_thread *thread = threads; thread; thread = thread->next)
+        follow_wishes(thread);
+}
+
+void rec_threads_inherit_from_caller(void) {
+    starter = rec_own_thread;
+    for (rec_thread *thread = threads; thread; thread = thread->next)
+        if (thread != starter)
+            rec_gate_set(thread, REC_ARRIVING, true);
+}
+
+void rec_threads_empty_stacks(void) {
+    starter = NULL;
+    oldest_token = (stack_count + 1) << TOKEN_DEPTH_BITS;
+    for (rec_thread *thread = threads; thread; thread = thread->next) {
+        rec_stack_empty(thread);
+        renew_tokens(thread);
+    }
+}

@@ -1,0 +1,100 @@
+/* Each thread's stack and log, and how others get at them.
+ *
+ * A thread changes its own state with no atomic instruction: it sets `is_busy`, and then looks at `gate`.
+ * Whoever needs all threads' data takes rec_lock, shuts every gate, has the kernel order all threads' memory
+ * accesses (membarrier), and waits until none is busy. So a thread's state belongs to the thread while it is
+ * busy or holds the lock, and to the lock's holder during a pause. */
+#pragma once
+
+#include "record/log.h"
+
+#include <stdatomic.h>
+
+/* Bits of a gate. Any of them keeps a thread off the fast path. */
+enum {
+    REC_PAUSED = 1,
+    REC_PORTABLE = 2, /* there is no counter, or no membarrier */
+    REC_HAS_STATE = 4,
+    REC_CALL_PATHS = 8,
+    REC_ARRIVING = 16, /* it has something to do before its next scope */
+    REC_TOO_DEEP = 32,
+};
+
+typedef struct {
+    rec_node *node;
+    int64_t begin;
+    rec_detail *detail; /* NULL for most, and for all above the top */
+    tl_scope token;
+} rec_frame;
+
+/* See tl_launch_label. */
+typedef struct {
+    char *name;
+    rec_metrics metrics;
+} rec_label;
+
+typedef struct rec_thread {
+    atomic_uchar is_busy, gate;
+    bool keeps_events;
+    rec_frame *top;
+    rec_log log;
+    rec_frame *floor; /* the frames up to here are the root, and those that were inherited */
+    size_t excess_depth, last_event_count;
+    char *state;
+    char name[REC_THREAD_NAME];
+    int tid;
+    rec_label label;
+    struct rec_thread *next;
+    rec_frame frames[REC_MOST_DEPTH + 1];
+} rec_thread;
+
+/* Other models cost a call. Only glibc allows this one in a library that is loaded late. */
+#ifdef __GLIBC__
+#define REC_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define REC_THREAD_LOCAL _Thread_local
+#endif
+
+/* NULL until the thread first records. */
+extern REC_THREAD_LOCAL rec_thread *rec_own_thread;
+
+/* What the sessions ask of all threads. */
+typedef struct {
+    bool keeps_events, wants_call_paths;
+} rec_wishes;
+
+/* Guards the sessions, the tickets and the list of threads. Never take it while busy. */
+void rec_lock(void);
+void rec_unlock(void);
+/* Held while files are written, and taken before rec_lock. No session ends meanwhile. */
+void rec_lock_files(void);
+void rec_unlock_files(void);
+
+/* Makes the calling thread busy, once any pause is over. NULL without memory. */
+rec_thread *rec_thread_enter(void);
+/* Ends that, and hands over the log if it is full. */
+void rec_thread_leave(rec_thread *thread);
+/* The calling thread, ready to record but not busy. NULL without memory. */
+rec_thread *rec_thread_self(void);
+/* The caller frees it. NULL unless a session wants call paths. Neither be busy nor hold the lock. */
+char *rec_call_path(void);
+/* Whether a token is older than the last time that all stacks were emptied. */
+bool rec_token_is_stale(tl_scope token);
+
+/* The rest needs the lock. */
+
+bool rec_has_threads(void);
+/* Gives the first of the list. */
+rec_thread *rec_pause(void);
+void rec_resume(void);
+/* During a pause, and after all logs were handed over. */
+void rec_threads_follow(rec_wishes wishes);
+void rec_threads_inherit_from_caller(void);
+void rec_threads_empty_stacks(void);
+
+static inline void rec_gate_set(rec_thread *thread, unsigned char bit, bool is_set) {
+    if (is_set)
+        atomic_fetch_or(&thread->gate, bit);
+    else
+        atomic_fetch_and(&thread->gate, (unsigned char)~bit);
+}
