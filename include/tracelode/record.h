@@ -37,8 +37,8 @@ typedef struct {
     const char *mode;    /* "periodic_flushing" or "periodic_flushing:format=FORMAT" */
     const char *backend_library; /* a path to try if no libcupti is loaded yet */
     uint64_t buffer_bytes;       /* for a trace's events, beyond which they are dropped; 1 GiB */
-    /* What a path is. "scopes", the default: the thread's open scopes. "shadow": the same, below those that the
-     * starting thread has open when this one first records. "call_path": see tl_call_path_set. */
+    /* What a path is. "scopes", the default: the thread's open scopes. "shadow": the same, below those that
+     * the starting thread has open when this one first records. "call_path": see tl_call_path_set. */
     const char *context;
 } tl_session_options;
 
@@ -196,9 +196,9 @@ typedef enum {
 
 typedef struct {
     size_t size;
-    const char *name; /* if not NULL, it goes below the launch's name */
+    const char *name;         /* if not NULL, it goes below the launch's name */
     int64_t begin_ns, end_ns; /* 0 is the launch's time, and now */
-    uint64_t bytes; /* of a copy or a memset */
+    uint64_t bytes;           /* of a copy or a memset */
     uint64_t stream;
     uint32_t device;
     tl_work_kind kind;
@@ -259,8 +259,8 @@ typedef struct tl_request tl_request;
 typedef struct {
     size_t size;
     const char *name;
-    /* BOOL, INT8 to INT64, UINT8 to UINT64, FP16, BF16, FP32, FP64, or BYTES, whose elements each follow their
-     * length of 4 bytes. */
+    /* BOOL, INT8 to INT64, UINT8 to UINT64, FP16, BF16, FP32, FP64, or BYTES, whose elements each follow
+     * their length of 4 bytes. */
     const char *datatype;
     const void *data; /* in host memory */
     size_t bytes;
@@ -276,7 +276,8 @@ typedef struct {
     /* `name` is the activity's, or the custom one. */
     void (*on_activity)(const tl_request *request, tl_activity activity, const char *name, int64_t ns,
                         void *context);
-    void (*on_tensor)(const tl_request *request, tl_activity activity, const tl_tensor *tensor, void *context);
+    void (*on_tensor)(const tl_request *request, tl_activity activity, const tl_tensor *tensor,
+                      void *context);
     /* Called once for each traced request that is no child, when it and all its descendants are finished. No
      * other callback follows for any of them, and the recorder then frees them. */
     void (*on_release)(const tl_request *request, void *context);
@@ -287,7 +288,8 @@ typedef struct {
 TL_API tl_tracer *tl_tracer_new(const tl_tracer_options *options, tl_error *error);
 /* Traces request number rate, 2 * rate, ... until `count` have been traced. -1 is no limit, and a rate of 0
  * traces none. Children follow their parent, and do not count. */
-TL_API bool tl_tracer_sample(tl_tracer *tracer, unsigned level, uint64_t rate, int64_t count, tl_error *error);
+TL_API bool tl_tracer_sample(tl_tracer *tracer, unsigned level, uint64_t rate, int64_t count,
+                             tl_error *error);
 /* Gives up the tracer, which lasts until its last request is released. False if the sink has lost any. */
 TL_API bool tl_tracer_close(tl_tracer *tracer, tl_error *error);
 /* How many requests the sink has lost so far. If any, `error` says why. */

@@ -23,7 +23,7 @@ typedef struct {
     tl_buffer *out;
     int pid;
     size_t event_count;
-    tl_map named; /* the tracks and the devices that have their names */
+    tl_map named;     /* the tracks and the devices that have their names */
     tl_map last_logs; /* tid -> the index + 1 of the thread's next log, as they are visited backwards */
 } writer;
 
@@ -74,7 +74,8 @@ static void name_once(writer *w, bool is_process, track on, const char *name) {
     w->out->failed |= !tl_map_put(&w->named, (uint64_t[]){is_process, (uint64_t)on.pid, on.tid});
     if (w->named.count == known)
         return;
-    open_event(w, "\"ph\":\"M\"", tl_slice_of(is_process ? "process_name" : "thread_name"), on, w->session->begin_ns);
+    open_event(w, "\"ph\":\"M\"", tl_slice_of(is_process ? "process_name" : "thread_name"), on,
+               w->session->begin_ns);
     rec_group arguments = open_arguments(w);
     rec_put_text(rec_key_in(&arguments, "name"), name);
     close_arguments_and_event(&arguments);
@@ -93,9 +94,10 @@ static void put_call_stack(rec_group *arguments, const rec_node *node) {
 }
 
 static void put_metrics(rec_group *arguments, const rec_metrics *metrics) {
-    static const char *const ours[][2] = {{"call_stack", "user_call_stack"}, {"continued", "user_continued"},
-                                          {"correlation", "user_correlation"}, {"device", "user_device"},
-                                          {"stream", "user_stream"}, {"unfinished", "user_unfinished"}};
+    static const char *const ours[][2] = {
+        {"call_stack", "user_call_stack"},   {"continued", "user_continued"},
+        {"correlation", "user_correlation"}, {"device", "user_device"},
+        {"stream", "user_stream"},           {"unfinished", "user_unfinished"}};
     for (size_t i = 0; i < metrics->count; i++) {
         const char *key = metrics->items[i].name;
         for (size_t k = 0; k < TL_COUNT(ours); k++)
@@ -106,12 +108,14 @@ static void put_metrics(rec_group *arguments, const rec_metrics *metrics) {
 
 #define SCOPE "\"ph\":\"X\",\"cat\":\"user_annotation\""
 
-static void add_detailed(writer *w, const rec_kept_log *kept, const rec_detailed_event *item, bool has_metrics) {
+static void add_detailed(writer *w, const rec_kept_log *kept, const rec_detailed_event *item,
+                         bool has_metrics) {
     const rec_log *log = kept->log;
     const rec_detail *detail = &item->detail;
     double rate = rec_log_ns_per_tick(log);
     track on = {w->pid, (uint64_t)log->tid};
-    int64_t begin = detail->earlier_begin_ns ? detail->earlier_begin_ns : rec_log_ns(log, rate, item->event.begin);
+    int64_t begin =
+        detail->earlier_begin_ns ? detail->earlier_begin_ns : rec_log_ns(log, rate, item->event.begin);
     tl_slice name = rec_node_name(item->event.node);
     if (detail->kind == REC_MARK)
         open_event(w, "\"ph\":\"i\",\"s\":\"t\",\"cat\":\"user_annotation\"", name, on, begin);
@@ -186,7 +190,8 @@ static void name_stream(writer *w, const tl_work *work, track on) {
 }
 
 static void add_device_work(writer *w, const rec_work_event *event, size_t id) {
-    static const char *const heads[] = {"\"ph\":\"X\",\"cat\":\"kernel\"", "\"ph\":\"X\",\"cat\":\"gpu_memcpy\"",
+    static const char *const heads[] = {"\"ph\":\"X\",\"cat\":\"kernel\"",
+                                        "\"ph\":\"X\",\"cat\":\"gpu_memcpy\"",
                                         "\"ph\":\"X\",\"cat\":\"gpu_memset\""};
     const tl_work *work = &event->work;
     track host = {w->pid, (uint64_t)event->launch_tid};
@@ -210,13 +215,15 @@ static void add_device_work(writer *w, const rec_work_event *event, size_t id) {
     put_metrics(&arguments, &event->metrics);
     close_arguments_and_event(&arguments);
     if (event->is_first) {
-        open_event(w, "\"ph\":\"f\",\"bp\":\"e\",\"cat\":\"ac2g\"", TL_LITERAL("ac2g"), stream, work->begin_ns);
+        open_event(w, "\"ph\":\"f\",\"bp\":\"e\",\"cat\":\"ac2g\"", TL_LITERAL("ac2g"), stream,
+                   work->begin_ns);
         close_with_id(w, id);
     }
 }
 
 void rec_write_chrome(const rec_session *session, const rec_phase *phase, bool is_last, rec_output *output) {
-    writer w = {session, output, &output->text, (int)getpid(), 0, tl_map_make(3, 0), tl_map_make(1, sizeof(size_t))};
+    writer w = {
+        session, output, &output->text, (int)getpid(), 0, tl_map_make(3, 0), tl_map_make(1, sizeof(size_t))};
     rec_group document = rec_open_map((rec_encoder){w.out});
     rec_put_text(rec_key_in(&document, "displayTimeUnit"), "ns");
     rec_put_int(rec_key_in(&document, "baseTimeNanoseconds"), session->begin_ns + session->epoch_offset);

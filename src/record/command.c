@@ -71,7 +71,8 @@ void *rec_function_of_first_copy(const char *name) {
     void *function = first ? dlsym(first, name) : NULL;
     Dl_info its;
     Dl_info ours;
-    bool is_other = function && dladdr(function, &its) && dladdr(&list_path, &ours) && its.dli_fbase != ours.dli_fbase;
+    bool is_other =
+        function && dladdr(function, &its) && dladdr(&list_path, &ours) && its.dli_fbase != ours.dli_fbase;
     if (first)
         dlclose(first);
     return is_other ? function : NULL;
@@ -96,7 +97,8 @@ __attribute__((constructor)) static void open_session(void) {
     rec_lock_files();
     rec_lock();
     rec_session *opened = rec_session_find(session, NULL);
-    bool ok = opened && rec_format_choose(&opened->settings, getenv(REC_ENV_FORMAT), &opened->settings.format, &error);
+    bool ok = opened &&
+              rec_format_choose(&opened->settings, getenv(REC_ENV_FORMAT), &opened->settings.format, &error);
     rec_unlock();
     rec_unlock_files();
     if (!ok)

@@ -31,7 +31,8 @@ bool tl_device_describe(uint32_t device, const tl_device *description, tl_error 
         return false;
     bool is_hip = own.type && !strcmp(own.type, "HIP");
     if (own.type && !is_hip && strcmp(own.type, "CUDA") != 0)
-        return tl_fail(error, TL_ERROR_USAGE, "there is no type of device '%s'; choose CUDA or HIP", own.type);
+        return tl_fail(error, TL_ERROR_USAGE, "there is no type of device '%s'; choose CUDA or HIP",
+                       own.type);
     own.type = is_hip ? "HIP" : "CUDA";
     own.architecture = strdup(own.architecture ? own.architecture : "");
     const char *spare = own.architecture;

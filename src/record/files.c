@@ -60,7 +60,8 @@ static bool finish_file(phase_file *file, tl_error *error) {
     return ok;
 }
 
-static bool write_phase(rec_session *session, rec_phase *phase, bool is_last, rec_format format, tl_error *error) {
+static bool write_phase(rec_session *session, rec_phase *phase, bool is_last, rec_format format,
+                        tl_error *error) {
     phase_file file;
     begin_file(&file, session, phase, is_last, format);
     if (finish_file(&file, error))
@@ -166,7 +167,8 @@ static bool suits_all(int id, const char *format_name, tl_error *error) {
     rec_format format;
     rec_lock();
     for (const rec_session *session = rec_sessions; ok && session; session = session->next)
-        ok = !rec_session_is_meant(session, id) || rec_format_choose(&session->settings, format_name, &format, error);
+        ok = !rec_session_is_meant(session, id) ||
+             rec_format_choose(&session->settings, format_name, &format, error);
     rec_unlock();
     return ok;
 }
@@ -174,8 +176,8 @@ static bool suits_all(int id, const char *format_name, tl_error *error) {
 static rec_session *detach_next(int id, const char *format_name, rec_format *format) {
     rec_lock();
     rec_session *session = rec_sessions;
-    while (session &&
-           !(rec_session_is_meant(session, id) && rec_format_choose(&session->settings, format_name, format, NULL)))
+    while (session && !(rec_session_is_meant(session, id) &&
+                        rec_format_choose(&session->settings, format_name, format, NULL)))
         session = session->next;
     if (session)
         rec_session_detach(session);

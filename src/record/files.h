@@ -1,4 +1,5 @@
-/* Phases become files: when they are complete, when their session ends, and meanwhile for `tracelode record`. */
+/* Phases become files: when they are complete, when their session ends, and meanwhile for `tracelode record`.
+ */
 #pragma once
 
 #include "record/output.h"

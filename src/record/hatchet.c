@@ -51,7 +51,8 @@ static void mark_inclusive_metrics(writer *w, rec_group *map, const rec_node *ro
     const rec_tree *tree = &w->phase->tree;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const rec_metrics *metrics = &tree->nodes.items[i]->metrics;
-        for (const rec_metric *metric = metrics->items; metric && metric < metrics->items + metrics->count; metric++) {
+        for (const rec_metric *metric = metrics->items; metric && metric < metrics->items + metrics->count;
+             metric++) {
             if (metric->kind != TL_INCLUSIVE || metric->is_list || rec_metrics_find(&marked, metric->name) ||
                 rec_metrics_find(&root->metrics, metric->name))
                 continue;

@@ -38,7 +38,8 @@ void rec_note_backend_trouble(const char *message) {
 
 void rec_note_trouble(rec_session *session, const char *message) {
     if (!session->trouble[0])
-        snprintf(session->trouble, sizeof session->trouble, "%.*s", (int)sizeof session->trouble - 1, message);
+        snprintf(session->trouble, sizeof session->trouble, "%.*s", (int)sizeof session->trouble - 1,
+                 message);
 }
 
 const char *rec_loss_name(rec_loss kind) {

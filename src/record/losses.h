@@ -12,6 +12,7 @@ const char *rec_loss_name(rec_loss kind);
 /* Gives "" if nothing was lost. */
 void rec_losses_describe(const rec_session *session, char *text, size_t size);
 
-/* These two take the lock. The first is for the sessions that have the back end, or else for the active ones. */
+/* These two take the lock. The first is for the sessions that have the back end, or else for the active ones.
+ */
 void rec_lose_everywhere(rec_loss kind, uint64_t count, bool is_of_backend);
 void rec_note_backend_trouble(const char *message);

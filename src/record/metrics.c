@@ -70,8 +70,10 @@ static bool add_given(rec_metrics *set, const void *sized, tl_error *error) {
     if (!rec_read_sized(&given, sizeof given, sized, error))
         return false;
     bool is_text = given.type == TL_TEXT && given.text;
-    if (!given.name || given.kind > TL_PROPERTY || (!is_text && given.type != TL_INT && given.type != TL_REAL))
-        return tl_fail(error, TL_ERROR_USAGE, "a metric needs a name, a kind, and an integer, a real or text");
+    if (!given.name || given.kind > TL_PROPERTY ||
+        (!is_text && given.type != TL_INT && given.type != TL_REAL))
+        return tl_fail(error, TL_ERROR_USAGE,
+                       "a metric needs a name, a kind, and an integer, a real or text");
     rec_number number = given.type == TL_INT ? (rec_number){given.integer} : (rec_number){.real = given.real};
     rec_metric metric = {(char *)given.name, given.kind, given.type, false, sizeof number, &number};
     if (is_text) {

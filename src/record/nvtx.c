@@ -1,5 +1,5 @@
-/* NVTX calls this library when NVTX_INJECTION64_PATH names it. Pushed ranges become scopes, and those with a start
- * and an end become host work. Domains and registered strings are their own text. */
+/* NVTX calls this library when NVTX_INJECTION64_PATH names it. Pushed ranges become scopes, and those with a
+ * start and an end become host work. Domains and registered strings are their own text. */
 #include "base/text.h"
 #include "record/command.h"
 #include "record/losses.h"
@@ -87,13 +87,15 @@ static bool read_payload(const injection_event *event, tl_metric *metric) {
     if (type < PAYLOAD_UINT64 || type > PAYLOAD_FLOAT)
         return false;
     if (type == PAYLOAD_DOUBLE || type == PAYLOAD_FLOAT)
-        *metric = tl_metric_real("payload", TL_PROPERTY, type == PAYLOAD_FLOAT ? event->payload.real32 : event->payload.real64);
+        *metric = tl_metric_real("payload", TL_PROPERTY,
+                                 type == PAYLOAD_FLOAT ? event->payload.real32 : event->payload.real64);
     else if (type == PAYLOAD_UINT64 && event->payload.int64 < 0)
         *metric = tl_metric_real("payload", TL_PROPERTY, (double)(uint64_t)event->payload.int64);
     else
-        *metric = tl_metric_int("payload", TL_PROPERTY, type == PAYLOAD_UINT32  ? event->payload.uint32
-                                                        : type == PAYLOAD_INT32 ? event->payload.int32
-                                                                                : event->payload.int64);
+        *metric = tl_metric_int("payload", TL_PROPERTY,
+                                type == PAYLOAD_UINT32  ? event->payload.uint32
+                                : type == PAYLOAD_INT32 ? event->payload.int32
+                                                        : event->payload.int64);
     return true;
 }
 
@@ -140,7 +142,8 @@ static int push_in(const char *domain, const injection_event *event) {
     const pushed_range *outer = innermost(thread, domain);
     int level = outer ? outer->level + 1 : 0;
     const char *name = name_of(domain, event);
-    thread->ranges.items[thread->ranges.count++] = (pushed_range){domain, tl_scope_enter(name, strlen(name)), level};
+    thread->ranges.items[thread->ranges.count++] =
+        (pushed_range){domain, tl_scope_enter(name, strlen(name)), level};
     tl_metric payload;
     if (read_payload(event, &payload))
         tl_metrics_add(&payload, 1, NULL);
@@ -208,19 +211,32 @@ static const char *keep_wide(const char *domain, const wchar_t *text) { (void)do
 
 #define ON(slot, handler) [slot] = (injection_handler)(handler)
 
-static const injection_handler core_handlers[] = {
-    ON(SLOT_MARK, mark), ON(SLOT_MARK_TEXT, mark_text), ON(SLOT_MARK_WIDE, mark_wide),
-    ON(SLOT_START, start), ON(SLOT_START_TEXT, start_text), ON(SLOT_START_WIDE, start_wide), ON(SLOT_END, end),
-    ON(SLOT_PUSH, push), ON(SLOT_PUSH_TEXT, push_text), ON(SLOT_PUSH_WIDE, push_wide), ON(SLOT_POP, pop),
-    ON(SLOT_NAME_THREAD, name_thread_text), ON(SLOT_NAME_THREAD_WIDE, name_thread_wide)};
+static const injection_handler core_handlers[] = {ON(SLOT_MARK, mark),
+                                                  ON(SLOT_MARK_TEXT, mark_text),
+                                                  ON(SLOT_MARK_WIDE, mark_wide),
+                                                  ON(SLOT_START, start),
+                                                  ON(SLOT_START_TEXT, start_text),
+                                                  ON(SLOT_START_WIDE, start_wide),
+                                                  ON(SLOT_END, end),
+                                                  ON(SLOT_PUSH, push),
+                                                  ON(SLOT_PUSH_TEXT, push_text),
+                                                  ON(SLOT_PUSH_WIDE, push_wide),
+                                                  ON(SLOT_POP, pop),
+                                                  ON(SLOT_NAME_THREAD, name_thread_text),
+                                                  ON(SLOT_NAME_THREAD_WIDE, name_thread_wide)};
 
-static const injection_handler domain_handlers[] = {
-    ON(SLOT_DOMAIN_MARK, mark_in), ON(SLOT_DOMAIN_START, start_in), ON(SLOT_DOMAIN_END, end_in),
-    ON(SLOT_DOMAIN_PUSH, push_in), ON(SLOT_DOMAIN_POP, pop_in), ON(SLOT_REGISTER, keep_text),
-    ON(SLOT_REGISTER_WIDE, keep_wide), ON(SLOT_CREATE_DOMAIN, create_domain),
-    ON(SLOT_CREATE_DOMAIN_WIDE, create_domain_wide)};
+static const injection_handler domain_handlers[] = {ON(SLOT_DOMAIN_MARK, mark_in),
+                                                    ON(SLOT_DOMAIN_START, start_in),
+                                                    ON(SLOT_DOMAIN_END, end_in),
+                                                    ON(SLOT_DOMAIN_PUSH, push_in),
+                                                    ON(SLOT_DOMAIN_POP, pop_in),
+                                                    ON(SLOT_REGISTER, keep_text),
+                                                    ON(SLOT_REGISTER_WIDE, keep_wide),
+                                                    ON(SLOT_CREATE_DOMAIN, create_domain),
+                                                    ON(SLOT_CREATE_DOMAIN_WIDE, create_domain_wide)};
 
-static bool attach(const injection_callbacks *callbacks, int module, const injection_handler *handlers, size_t count) {
+static bool attach(const injection_callbacks *callbacks, int module, const injection_handler *handlers,
+                   size_t count) {
     injection_handler **slots = NULL;
     unsigned slot_count = 0;
     if (!callbacks->get_slots(module, &slots, &slot_count) || !slots)
@@ -235,7 +251,8 @@ static bool attach(const injection_callbacks *callbacks, int module, const injec
 TL_API int InitializeInjectionNvtx2(injection_get_table *get_table);
 
 int InitializeInjectionNvtx2(injection_get_table *get_table) {
-    int (*first)(injection_get_table *) = (int (*)(injection_get_table *))rec_function_of_first_copy("InitializeInjectionNvtx2");
+    int (*first)(injection_get_table *) =
+        (int (*)(injection_get_table *))rec_function_of_first_copy("InitializeInjectionNvtx2");
     if (first)
         return first(get_table);
     pthread_once(&once, make_key);

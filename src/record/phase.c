@@ -39,8 +39,9 @@ void rec_phase_empty(rec_session *session, rec_phase *phase) {
 
 bool rec_phase_open(rec_session *session, int64_t number, tl_error *error) {
     rec_phase *phase = calloc(1, sizeof *phase);
-    rec_phase **slot =
-        phase && rec_tree_make(&phase->tree) ? tl_map_put(&session->phases, (uint64_t[]){(uint64_t)number}) : NULL;
+    rec_phase **slot = phase && rec_tree_make(&phase->tree)
+                           ? tl_map_put(&session->phases, (uint64_t[]){(uint64_t)number})
+                           : NULL;
     if (!slot) {
         if (phase)
             rec_phase_free(phase);
@@ -60,7 +61,8 @@ bool rec_phase_reserve(rec_session *session, rec_phase *phase, size_t bytes) {
 }
 
 void rec_phase_settle(rec_session *session, rec_phase *phase) {
-    if (phase == session->current || phase->open_tickets || !(phase->is_cleared || session->settings.is_periodic))
+    if (phase == session->current || phase->open_tickets ||
+        !(phase->is_cleared || session->settings.is_periodic))
         return;
     tl_map_remove(&session->phases, (uint64_t[]){(uint64_t)phase->number});
     session->bytes -= phase->bytes;

@@ -25,8 +25,9 @@ rec_session *rec_session_find(int id, tl_error *error) {
 static void add_to_tree(rec_session *session, const rec_log *log) {
     uint64_t dropped = 0;
     uint64_t refused = 0;
-    rec_tree_merge(&session->current->tree, session->settings.context == REC_CALL_PATH ? &log->callers : &log->scopes,
-                   &dropped, &refused);
+    rec_tree_merge(&session->current->tree,
+                   session->settings.context == REC_CALL_PATH ? &log->callers : &log->scopes, &dropped,
+                   &refused);
     rec_lose(session, session->current, REC_DROPPED_EVENTS, dropped);
     rec_lose(session, session->current, REC_REFUSED_METRICS, refused);
 }
@@ -177,7 +178,8 @@ int rec_session_start(const tl_session_options *options, bool is_of_command, tl_
     if (is_of_command)
         set_suffix(fresh);
     tl_error failure = {TL_OK};
-    fresh->has_device_work = fresh->has_backend = rec_cupti_acquire(settings.backend, own.backend_library, &failure);
+    fresh->has_device_work = fresh->has_backend =
+        rec_cupti_acquire(settings.backend, own.backend_library, &failure);
     if (failure.status && settings.backend == REC_CUPTI) {
         tl_error_set(error, failure.status, "%s", failure.message);
         rec_session_free(fresh);
@@ -280,7 +282,8 @@ void rec_sessions_after_fork(void) {
         }
         session->current->is_listed = false;
         session->since_ns = tl_record_now();
-        session->has_backend = session->has_recorded = session->has_device_work = false;
+        session->has_backend = session->has_recorded = false;
+        session->has_device_work = false;
         memset(session->losses, 0, sizeof session->losses);
         session->trouble[0] = '\0';
         set_suffix(session);

@@ -20,8 +20,9 @@ static const struct {
 static bool refuse(const char *what, const char *word, const char *choices, tl_error *error) {
     for (size_t i = 0; i < TL_COUNT(absent); i++)
         if (tl_slice_is((tl_slice){word, strcspn(word, ":")}, absent[i].word))
-            return tl_fail(error, TL_ERROR_USAGE, "the %s '%s' is not supported: tracelode does not record %s", what,
-                           absent[i].word, absent[i].meaning);
+            return tl_fail(error, TL_ERROR_USAGE,
+                           "the %s '%s' is not supported: tracelode does not record %s", what, absent[i].word,
+                           absent[i].meaning);
     return tl_fail(error, TL_ERROR_USAGE, "there is no %s '%s'; choose %s", what, word, choices);
 }
 
@@ -69,7 +70,8 @@ bool rec_settings_read(const tl_session_options *given, tl_session_options *opti
     if (!rec_read_sized(options, sizeof *options, given, error))
         return false;
     int data = choose("kind of data", options->data, WORDS("tree", "trace"), "tree or trace", error);
-    int backend = choose("back end", options->backend, WORDS("none", "cupti", "auto"), "none, cupti or auto", error);
+    int backend =
+        choose("back end", options->backend, WORDS("none", "cupti", "auto"), "none, cupti or auto", error);
     int context = choose("context", options->context, WORDS("scopes", "shadow", "call_path"),
                          "scopes, shadow or call_path", error);
     if (data < 0 || backend < 0 || context < 0)
@@ -83,7 +85,8 @@ bool rec_settings_read(const tl_session_options *given, tl_session_options *opti
 }
 
 long rec_rank(void) {
-    for (const char *const *name = WORDS("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"); *name; name++) {
+    for (const char *const *name = WORDS("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"); *name;
+         name++) {
         const char *text = getenv(*name);
         if (text && tl_is_digit(*text))
             return strtol(text, NULL, 10);

@@ -100,7 +100,8 @@ static bool copy_open_paths(rec_thread *thread, rec_log *fresh) {
         if (!node || (frame > thread->floor && !rec_frame_detail(frame)))
             return false;
         rec_node *caller = caller_of(frame);
-        if (caller && !(rec_log_callers(fresh) && (caller->counterpart = rec_tree_graft(&fresh->callers, caller))))
+        if (caller &&
+            !(rec_log_callers(fresh) && (caller->counterpart = rec_tree_graft(&fresh->callers, caller))))
             return false;
     }
     return true;

@@ -35,7 +35,8 @@ static void forget_launch(tl_ticket ticket, launch *l) {
     tl_map_remove(&launches, &ticket);
 }
 
-static rec_node *place_of_launch(const rec_session *session, const rec_thread *thread, const char *call_path) {
+static rec_node *place_of_launch(const rec_session *session, const rec_thread *thread,
+                                 const char *call_path) {
     rec_tree *tree = &session->current->tree;
     rec_node *node = session->settings.context == REC_CALL_PATH ? rec_tree_follow(tree, call_path)
                                                                 : rec_tree_graft(tree, thread->top->node);
@@ -128,7 +129,8 @@ static void add_to_tree(const launch *l, const charge *c, rec_node *node, const 
         node->work_ns += work->end_ns - work->begin_ns;
         node->device = work->device;
     }
-    size_t refused = l->has_work ? 0 : rec_metrics_merge(&(l->has_name ? c->node : node)->metrics, &l->metrics, NULL);
+    size_t refused =
+        l->has_work ? 0 : rec_metrics_merge(&(l->has_name ? c->node : node)->metrics, &l->metrics, NULL);
     if (work->bytes && !rec_metrics_find(&l->metrics, "bytes")) {
         tl_metric bytes = tl_metric_int("bytes", TL_INCLUSIVE, (int64_t)work->bytes);
         refused += rec_metrics_add(&node->metrics, &bytes, 1, NULL);
@@ -139,12 +141,14 @@ static void add_to_tree(const launch *l, const charge *c, rec_node *node, const 
 static void add_to_trace(const launch *l, const charge *c, rec_work_event event) {
     rec_phase *phase = c->phase;
     size_t bytes = sizeof event + (event.is_first ? rec_metrics_bytes(&l->metrics) : 0);
-    if (!tl_array_reserve(&phase->work, phase->work.count + 1) || !rec_phase_reserve(c->session, phase, bytes)) {
+    if (!tl_array_reserve(&phase->work, phase->work.count + 1) ||
+        !rec_phase_reserve(c->session, phase, bytes)) {
         rec_lose(c->session, phase, REC_DROPPED_EVENTS, 1);
         return;
     }
     if (event.is_first)
-        rec_lose(c->session, phase, REC_REFUSED_METRICS, rec_metrics_merge(&event.metrics, &l->metrics, NULL));
+        rec_lose(c->session, phase, REC_REFUSED_METRICS,
+                 rec_metrics_merge(&event.metrics, &l->metrics, NULL));
     event.work.name = NULL;
     phase->work.items[phase->work.count++] = event;
 }
@@ -154,7 +158,8 @@ static void add_work(tl_ticket ticket, const launch *l, const charge *c, const t
     static const char *const default_names[] = {"kernel", "memcpy", "memset", "range"};
     rec_node *node = work ? c->node : NULL;
     if (work && (work->name || !l->has_name))
-        node = rec_tree_child(&c->phase->tree, node, tl_slice_of(work->name ? work->name : default_names[work->kind]));
+        node = rec_tree_child(&c->phase->tree, node,
+                              tl_slice_of(work->name ? work->name : default_names[work->kind]));
     c->phase->is_saved = false;
     if (!node) {
         rec_lose(c->session, c->phase, REC_DROPPED_RECORDS, 1);
@@ -210,7 +215,8 @@ void rec_tickets_abandon(rec_session *session) {
             charge *c = &l->charges.items[k];
             if (c->session != session)
                 continue;
-            rec_lose(session, c->phase, REC_UNFINISHED_WORK, !l->has_work && c->clearings == c->phase->clearings);
+            rec_lose(session, c->phase, REC_UNFINISHED_WORK,
+                     !l->has_work && c->clearings == c->phase->clearings);
             c->phase->open_tickets--;
             *c = l->charges.items[--l->charges.count];
         }

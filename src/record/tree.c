@@ -88,7 +88,8 @@ rec_node *rec_tree_follow(rec_tree *tree, const char *call_path) {
     return node;
 }
 
-void rec_tree_merge(rec_tree *tree, const rec_tree *other, uint64_t *dropped_entries, uint64_t *refused_metrics) {
+void rec_tree_merge(rec_tree *tree, const rec_tree *other, uint64_t *dropped_entries,
+                    uint64_t *refused_metrics) {
     for (size_t i = 0; i < other->nodes.count; i++) {
         rec_node *from = other->nodes.items[i];
         rec_node *node = from->counterpart =

@@ -21,10 +21,10 @@ typedef struct rec_node {
      * nanoseconds for a phase. */
     int64_t count, time, inner_time;
     int64_t work_count, work_ns;
-    uint32_t device;     /* of the latest work */
-    int64_t first_use; /* in ticks */
+    uint32_t device;                     /* of the latest work */
+    int64_t first_use;                   /* in ticks */
     struct rec_node *children, *sibling; /* in no order */
-    struct rec_node *counterpart; /* in another tree, while this one is copied */
+    struct rec_node *counterpart;        /* in another tree, while this one is copied */
     rec_metrics metrics;
     char name[];
 } rec_node;
@@ -46,7 +46,8 @@ rec_node *rec_tree_graft(rec_tree *tree, const rec_node *node);
 /* The same for a call path, which may be NULL. One that is too deep loses its inner frames. */
 rec_node *rec_tree_follow(rec_tree *tree, const char *call_path);
 /* Adds the host's totals and the metrics of another tree, and counts what is lost. */
-void rec_tree_merge(rec_tree *tree, const rec_tree *other, uint64_t *dropped_entries, uint64_t *refused_metrics);
+void rec_tree_merge(rec_tree *tree, const rec_tree *other, uint64_t *dropped_entries,
+                    uint64_t *refused_metrics);
 
 static inline rec_node *rec_tree_root(const rec_tree *tree) {
     return tree->nodes.count ? tree->nodes.items[0] : NULL;
@@ -76,7 +77,8 @@ TL_INLINE rec_key rec_key_of(const char *name, size_t length) {
 }
 
 TL_INLINE rec_node **rec_tree_bucket(const rec_tree *tree, const rec_node *parent, rec_key key) {
-    return &tree->buckets[tl_hash_mix(key.head + (uintptr_t)parent, key.tail << 1 | key.tail >> 63) & tree->mask];
+    return &tree->buckets[tl_hash_mix(key.head + (uintptr_t)parent, key.tail << 1 | key.tail >> 63) &
+                          tree->mask];
 }
 
 /* It calls nothing, which keeps a scope's begin free of saved registers. */

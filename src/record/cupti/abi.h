@@ -1,6 +1,6 @@
-/* What we use of CUPTI and the CUDA driver, so that neither is needed to build. A record is described only as far
- * as we read it: those beginnings have kept their layout from version to version. tests/record/nvidia_abi.c
- * compares all this with NVIDIA's headers. */
+/* What we use of CUPTI and the CUDA driver, so that neither is needed to build. A record is described only as
+ * far as we read it: those beginnings have kept their layout from version to version.
+ * tests/record/nvidia_abi.c compares all this with NVIDIA's headers. */
 #pragma once
 
 #include <stddef.h>
@@ -76,11 +76,11 @@ typedef void cupti_buffer_return(void *context, uint32_t stream, uint8_t *buffer
     X(cuptiEnableCallback, (uint32_t is_on, void *subscriber, uint32_t domain, uint32_t id))                 \
     X(cuptiGetCallbackName, (uint32_t domain, uint32_t id, const char **name))                               \
     X(cuptiGetResultString, (int result, const char **text))                                                 \
-    X(cuptiGetTimestamp, (uint64_t *ns))                                                                     \
+    X(cuptiGetTimestamp, (uint64_t * ns))                                                                    \
     X(cuptiActivityEnable, (uint32_t kind))                                                                  \
     X(cuptiActivityDisable, (uint32_t kind))                                                                 \
-    X(cuptiActivityRegisterCallbacks, (cupti_buffer_request *request, cupti_buffer_return *give_back))       \
-    X(cuptiActivityGetNextRecord, (uint8_t *buffer, size_t used, void **record))                             \
+    X(cuptiActivityRegisterCallbacks, (cupti_buffer_request * request, cupti_buffer_return * give_back))     \
+    X(cuptiActivityGetNextRecord, (uint8_t * buffer, size_t used, void **record))                            \
     X(cuptiActivityGetNumDroppedRecords, (void *context, uint32_t stream, size_t *count))                    \
     X(cuptiActivityFlushAll, (uint32_t flags))
 

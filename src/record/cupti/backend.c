@@ -11,7 +11,8 @@ enum { MOST_CALLBACK_IDS = 4096, MOST_CONTEXTS = 256 };
 
 typedef enum { IGNORED, KERNEL, TRANSFER, GRAPH, BATCH, CAPTURE_BEGINS, CAPTURE_ENDS } call_role;
 
-static const uint32_t activity_kinds[] = {CUPTI_KIND_KERNEL, CUPTI_KIND_COPY, CUPTI_KIND_PEER_COPY, CUPTI_KIND_MEMSET};
+static const uint32_t activity_kinds[] = {CUPTI_KIND_KERNEL, CUPTI_KIND_COPY, CUPTI_KIND_PEER_COPY,
+                                          CUPTI_KIND_MEMSET};
 
 /* Guards the subscription. CUPTI's callbacks never take it. */
 static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
@@ -60,8 +61,10 @@ static void forget_context(const void *context) {
 
 /* What is captured into a graph does not run, and gives no record. */
 static void on_call(call_role role, const cupti_call *call) {
-    static const rec_launch_kind kinds[] = {[KERNEL] = REC_KERNEL_LAUNCH, [TRANSFER] = REC_TRANSFER_LAUNCH,
-                                            [GRAPH] = REC_GRAPH_LAUNCH, [BATCH] = REC_BATCH_LAUNCH};
+    static const rec_launch_kind kinds[] = {[KERNEL] = REC_KERNEL_LAUNCH,
+                                            [TRANSFER] = REC_TRANSFER_LAUNCH,
+                                            [GRAPH] = REC_GRAPH_LAUNCH,
+                                            [BATCH] = REC_BATCH_LAUNCH};
     bool is_entry = call->site == CUPTI_SITE_ENTER;
     bool has_failed = !is_entry && call->result && *call->result;
     if (role == CAPTURE_BEGINS) {
@@ -85,8 +88,9 @@ static void on_callback(void *unused, uint32_t domain, uint32_t id, const void *
 }
 
 static bool watch_calls(tl_error *error) {
-    bool ok = rec_cupti_did(rec_nvidia.cuptiEnableCallback(1, subscriber, CUPTI_DOMAIN_RESOURCE, CUPTI_CONTEXT_ENDS),
-                            "watch contexts", error);
+    bool ok = rec_cupti_did(
+        rec_nvidia.cuptiEnableCallback(1, subscriber, CUPTI_DOMAIN_RESOURCE, CUPTI_CONTEXT_ENDS),
+        "watch contexts", error);
     bool sees_kernels = false;
     for (uint32_t id = 1; ok && id < MOST_CALLBACK_IDS; id++) {
         const char *name = NULL;
@@ -94,10 +98,12 @@ static bool watch_calls(tl_error *error) {
             continue;
         roles[id] = role_of(name);
         sees_kernels |= roles[id] == KERNEL;
-        ok = !roles[id] || rec_cupti_did(rec_nvidia.cuptiEnableCallback(1, subscriber, CUPTI_DOMAIN_DRIVER, id),
-                                         "watch launches", error);
+        ok = !roles[id] ||
+             rec_cupti_did(rec_nvidia.cuptiEnableCallback(1, subscriber, CUPTI_DOMAIN_DRIVER, id),
+                           "watch launches", error);
     }
-    return ok && (sees_kernels || tl_fail(error, TL_ERROR_SYSTEM, "CUPTI names no call that launches a kernel"));
+    return ok &&
+           (sees_kernels || tl_fail(error, TL_ERROR_SYSTEM, "CUPTI names no call that launches a kernel"));
 }
 
 static void unsubscribe(void) {
@@ -113,11 +119,13 @@ static void unsubscribe(void) {
 static bool subscribe(tl_error *error) {
     if (!rec_cupti_did(rec_nvidia.cuptiSubscribe(&subscriber, on_callback, NULL), "start", error))
         return false;
-    bool ok = watch_calls(error) &&
-              rec_cupti_did(rec_nvidia.cuptiActivityRegisterCallbacks(rec_cupti_lend_buffer, rec_cupti_read_buffer),
-                            "take buffers", error);
+    bool ok =
+        watch_calls(error) &&
+        rec_cupti_did(rec_nvidia.cuptiActivityRegisterCallbacks(rec_cupti_lend_buffer, rec_cupti_read_buffer),
+                      "take buffers", error);
     for (size_t i = 0; ok && i < TL_COUNT(activity_kinds); i++)
-        ok = rec_cupti_did(rec_nvidia.cuptiActivityEnable(activity_kinds[i]), "record the GPU's activity", error);
+        ok = rec_cupti_did(rec_nvidia.cuptiActivityEnable(activity_kinds[i]), "record the GPU's activity",
+                           error);
     if (!ok)
         unsubscribe();
     return ok;

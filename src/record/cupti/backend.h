@@ -1,11 +1,11 @@
-/* The CUPTI back end: driver calls become launches, and activity records their work. One subscription serves all
- * sessions. Hold none of the recorder's locks. */
+/* The CUPTI back end: driver calls become launches, and activity records their work. One subscription serves
+ * all sessions. Hold none of the recorder's locks. */
 #pragma once
 
 #include "record/settings.h"
 
-/* True if the caller now holds the back end. False without an error if none is wanted, or for REC_ANY_BACKEND if
- * there is no driver. */
+/* True if the caller now holds the back end. False without an error if none is wanted, or for REC_ANY_BACKEND
+ * if there is no driver. */
 bool rec_cupti_acquire(rec_backend backend, const char *library, tl_error *error);
 void rec_cupti_release(void);
 /* Whether the libraries can be loaded. */

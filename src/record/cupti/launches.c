@@ -38,10 +38,15 @@ static bool join_earlier_call(uint32_t correlation) {
 void rec_launches_begin(uint32_t correlation, rec_launch_kind kind, const void *graph) {
     if (join_earlier_call(correlation))
         return;
-    rec_label label = kind == REC_KERNEL_LAUNCH || kind == REC_GRAPH_LAUNCH ? rec_take_label() : (rec_label){0};
+    rec_label label =
+        kind == REC_KERNEL_LAUNCH || kind == REC_GRAPH_LAUNCH ? rec_take_label() : (rec_label){0};
     /* A graph's metrics belong to no one of its kernels. */
     const char *name = !label.name && label.metrics.count && kind == REC_GRAPH_LAUNCH ? "graph" : label.name;
-    waiting launch = {rec_launch(name, &label.metrics, REC_FROM_BACKEND), tl_record_now(), (uintptr_t)graph, kind, 1,
+    waiting launch = {rec_launch(name, &label.metrics, REC_FROM_BACKEND),
+                      tl_record_now(),
+                      (uintptr_t)graph,
+                      kind,
+                      1,
                       .has_name = name};
     free(label.name);
     pthread_mutex_lock(&lock);

@@ -1,8 +1,8 @@
 /* The launches that wait for CUPTI's records, by correlation id. Hold none of the recorder's locks.
  *
- * A kernel or a copy has one record, which ends the wait. CUPTI never says that a graph's replay has given its
- * last, but replays of one graph run in turn: so one is over when the next has begun to give records. A flush
- * ends all waits, and a minute ends those whose records may never come. */
+ * A kernel or a copy has one record, which ends the wait. CUPTI never says that a graph's replay has given
+ * its last, but replays of one graph run in turn: so one is over when the next has begun to give records. A
+ * flush ends all waits, and a minute ends those whose records may never come. */
 #pragma once
 
 #include <tracelode/record.h>

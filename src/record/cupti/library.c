@@ -34,9 +34,10 @@ static void *open_cupti(const char *path, tl_error *error) {
     for (size_t i = 0; !library && i < TL_COUNT(names); i++)
         library = dlopen(names[i], RTLD_LAZY);
     if (!library)
-        tl_error_set(error, TL_ERROR_SYSTEM,
-                     "GPU work cannot be recorded without NVIDIA's libcupti, of CUDA 12 or 13; put its folder in "
-                     "LD_LIBRARY_PATH, or its path in TRACELODE_CUPTI");
+        tl_error_set(
+            error, TL_ERROR_SYSTEM,
+            "GPU work cannot be recorded without NVIDIA's libcupti, of CUDA 12 or 13; put its folder in "
+            "LD_LIBRARY_PATH, or its path in TRACELODE_CUPTI");
     return library;
 }
 
@@ -72,12 +73,13 @@ bool rec_cupti_did(int result, const char *task, tl_error *error) {
         return true;
     const char *name = NULL;
     rec_nvidia.cuptiGetResultString(result, &name);
-    const char *cause = result == CUPTI_HAS_SUBSCRIBER  ? "another profiler, such as Nsight or PyTorch's, is using it"
+    const char *cause = result == CUPTI_HAS_SUBSCRIBER
+                            ? "another profiler, such as Nsight or PyTorch's, is using it"
                         : result == CUPTI_NO_PRIVILEGES ? "the driver does not let this user profile"
                         : result == CUPTI_UNKNOWN_ERROR ? "there may be no working GPU driver"
                                                         : "it reports an error";
-    return tl_fail(error, TL_ERROR_SYSTEM, "CUPTI could not %s: %s (%s, %d)", task, cause, name ? name : "unnamed",
-                   result);
+    return tl_fail(error, TL_ERROR_SYSTEM, "CUPTI could not %s: %s (%s, %d)", task, cause,
+                   name ? name : "unnamed", result);
 }
 
 static uint64_t attribute_of(int device, int attribute) {

@@ -19,8 +19,8 @@ void rec_cupti_lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
     *most_records = 0;
 }
 
-/* From CUPTI's clock to ours. It follows a clock that is set, but not the noise of measuring, which would make
- * neighbours on a stream overlap. */
+/* From CUPTI's clock to ours. It follows a clock that is set, but not the noise of measuring, which would
+ * make neighbours on a stream overlap. */
 static int64_t measure_offset(void) {
     uint64_t theirs;
     int64_t before = tl_record_now();
@@ -45,7 +45,7 @@ static bool decode(const void *record, tl_work *work, uint32_t *correlation) {
     uint32_t kind = *(const uint32_t *)record;
     if (kind == CUPTI_KIND_KERNEL) {
         const cupti_kernel *kernel = record;
-        *work = (tl_work){sizeof *work, kernel->name, (int64_t)kernel->start, (int64_t)kernel->end, 0,
+        *work = (tl_work){sizeof *work,   kernel->name,   (int64_t)kernel->start, (int64_t)kernel->end, 0,
                           kernel->stream, kernel->device, TL_WORK_KERNEL};
         *correlation = kernel->correlation;
         return true;
@@ -54,10 +54,16 @@ static bool decode(const void *record, tl_work *work, uint32_t *correlation) {
     if (!is_memset && kind != CUPTI_KIND_COPY && kind != CUPTI_KIND_PEER_COPY)
         return false;
     const cupti_transfer *transfer = record;
-    *work = (tl_work){sizeof *work, is_memset ? "Memset" : name_of_copy(transfer->direction),
-                      (int64_t)transfer->start, (int64_t)transfer->end, transfer->bytes, transfer->stream,
-                      transfer->device, is_memset ? TL_WORK_MEMSET : TL_WORK_COPY};
-    *correlation = kind == CUPTI_KIND_PEER_COPY ? ((const cupti_peer_copy *)record)->correlation : transfer->correlation;
+    *work = (tl_work){sizeof *work,
+                      is_memset ? "Memset" : name_of_copy(transfer->direction),
+                      (int64_t)transfer->start,
+                      (int64_t)transfer->end,
+                      transfer->bytes,
+                      transfer->stream,
+                      transfer->device,
+                      is_memset ? TL_WORK_MEMSET : TL_WORK_COPY};
+    *correlation =
+        kind == CUPTI_KIND_PEER_COPY ? ((const cupti_peer_copy *)record)->correlation : transfer->correlation;
     return true;
 }
 
@@ -90,7 +96,8 @@ void rec_cupti_read_buffer(void *context, uint32_t stream, uint8_t *buffer, size
     int64_t offset = measure_offset();
     uint64_t lost = 0;
     int result = CUPTI_NO_MORE_RECORDS;
-    for (void *record = NULL; used && !(result = rec_nvidia.cuptiActivityGetNextRecord(buffer, used, &record));)
+    for (void *record = NULL;
+         used && !(result = rec_nvidia.cuptiActivityGetNextRecord(buffer, used, &record));)
         lost += !take(record, offset);
     free(buffer);
     tl_error error;

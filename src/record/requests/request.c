@@ -35,14 +35,15 @@ struct tl_request {
 static _Atomic uint64_t last_id;
 
 const char *tl_activity_name(tl_activity activity) {
-    static const char *const names[] = {"REQUEST_START",        "QUEUE_START",           "COMPUTE_START",
-                                        "COMPUTE_INPUT_END",    "COMPUTE_OUTPUT_START",  "COMPUTE_END",
-                                        "REQUEST_END",          "TENSOR_QUEUE_INPUT",    "TENSOR_BACKEND_INPUT",
-                                        "TENSOR_BACKEND_OUTPUT", "CUSTOM_ACTIVITY"};
+    static const char *const names[] = {
+        "REQUEST_START",        "QUEUE_START",           "COMPUTE_START",  "COMPUTE_INPUT_END",
+        "COMPUTE_OUTPUT_START", "COMPUTE_END",           "REQUEST_END",    "TENSOR_QUEUE_INPUT",
+        "TENSOR_BACKEND_INPUT", "TENSOR_BACKEND_OUTPUT", "CUSTOM_ACTIVITY"};
     return (size_t)activity < TL_COUNT(names) ? names[activity] : "<unknown>";
 }
 
-static tl_request *make_request(tl_tracer *tracer, const char *model, int64_t version, const char *request_id) {
+static tl_request *make_request(tl_tracer *tracer, const char *model, int64_t version,
+                                const char *request_id) {
     model = model ? model : "";
     tl_request *request = calloc(1, sizeof *request + strlen(model) + 1 + strlen(request_id) + 1);
     if (!request) {
@@ -99,7 +100,8 @@ static void report(tl_request *request, tl_activity activity, const char *custom
     if (tracer->has_sink) {
         stamp noted = {activity, ns, custom_name ? strdup(custom_name) : NULL};
         rec_family_lock(request->root->id);
-        bool ok = (noted.custom_name || !custom_name) && tl_array_reserve(&request->stamps, (size_t)USUAL_STAMPS) &&
+        bool ok = (noted.custom_name || !custom_name) &&
+                  tl_array_reserve(&request->stamps, (size_t)USUAL_STAMPS) &&
                   tl_array_push(&request->stamps, noted);
         request->tensors.failed |= !ok;
         rec_family_unlock(request->root->id);
@@ -107,8 +109,8 @@ static void report(tl_request *request, tl_activity activity, const char *custom
             free(noted.custom_name);
     }
     if (tracer->options.on_activity)
-        tracer->options.on_activity(request, activity, custom_name ? custom_name : tl_activity_name(activity), ns,
-                                    tracer->options.context);
+        tracer->options.on_activity(request, activity, custom_name ? custom_name : tl_activity_name(activity),
+                                    ns, tracer->options.context);
 }
 
 void tl_request_report(tl_request *request, tl_activity activity, int64_t ns) {
@@ -137,7 +139,8 @@ static void note_tensor(tl_request *request, tl_activity activity, const tl_tens
     tl_buffer_free(&record);
 }
 
-bool tl_request_report_tensor(tl_request *request, tl_activity activity, const tl_tensor *given, tl_error *error) {
+bool tl_request_report_tensor(tl_request *request, tl_activity activity, const tl_tensor *given,
+                              tl_error *error) {
     if (!request || !(request->level & TL_LEVEL_TENSORS))
         return true;
     if (activity < TL_TENSOR_QUEUE_INPUT || activity > TL_TENSOR_BACKEND_OUTPUT)
@@ -176,7 +179,8 @@ static void add_records(tl_buffer *out, const tl_request *request) {
         const stamp *noted = &request->stamps.items[i];
         open_record(out, request);
         tl_buffer_add(out, TL_LITERAL(",\"timestamps\":[{\"name\":"));
-        tl_add_json_string(out, tl_slice_of(noted->custom_name ? noted->custom_name : tl_activity_name(noted->activity)));
+        tl_add_json_string(
+            out, tl_slice_of(noted->custom_name ? noted->custom_name : tl_activity_name(noted->activity)));
         tl_buffer_add(out, TL_LITERAL(",\"ns\":"));
         tl_add_int(out, noted->ns);
         tl_buffer_add(out, TL_LITERAL("}]}"));

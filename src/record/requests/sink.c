@@ -13,7 +13,8 @@
 
 static bool write_at(const rec_sink *sink, off_t offset, tl_slice bytes) {
     sigset_t before = rec_hold_write_signals();
-    bool ok = (sink->is_stream || lseek(sink->file, offset, SEEK_SET) >= 0) && tl_write_all(sink->file, bytes);
+    bool ok =
+        (sink->is_stream || lseek(sink->file, offset, SEEK_SET) >= 0) && tl_write_all(sink->file, bytes);
     rec_discard_write_signals(&before);
     return ok;
 }

@@ -1,5 +1,5 @@
-/* Triton Inference Server's trace file: one JSON array of records. Ours is closed after every request, so it can
- * be read at any time. One thread at a time may use a sink. */
+/* Triton Inference Server's trace file: one JSON array of records. Ours is closed after every request, so it
+ * can be read at any time. One thread at a time may use a sink. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,7 +10,7 @@ typedef struct {
     char *path;         /* absolute */
     uint64_t frequency; /* requests for each of PATH.0, PATH.1, ...; 0 for all in PATH */
     pid_t creator, writer;
-    int file; /* -1 between files */
+    int file;       /* -1 between files */
     bool is_stream; /* such as a pipe, where the bracket can come only at the end */
     off_t end;      /* of the records */
     uint64_t file_count, requests_in_file, lost;

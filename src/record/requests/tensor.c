@@ -67,8 +67,9 @@ bool rec_tensor_read(const tl_tensor *given, tl_tensor *tensor, tl_error *error)
     for (size_t i = 0; i < tensor->rank; i++)
         fits &= tensor->shape[i] >= 0 && !__builtin_mul_overflow(count, (uint64_t)tensor->shape[i], &count);
     if (!fits || !holds(type, (tl_slice){tensor->data, tensor->bytes}, count))
-        return tl_fail(error, TL_ERROR_USAGE, "the %zu bytes of the tensor '%s' do not fit its shape and datatype",
-                       tensor->bytes, tensor->name);
+        return tl_fail(error, TL_ERROR_USAGE,
+                       "the %zu bytes of the tensor '%s' do not fit its shape and datatype", tensor->bytes,
+                       tensor->name);
     return true;
 }
 
@@ -76,7 +77,8 @@ static float single_of(uint64_t bits) {
     return (union {
                uint32_t bits;
                float value;
-           }){(uint32_t)bits}.value;
+           }){(uint32_t)bits}
+        .value;
 }
 
 static float half_of(uint64_t bits) {

@@ -11,9 +11,7 @@ enum { OLD_LEVELS = TL_LEVEL_MIN | TL_LEVEL_MAX, LEVELS = TL_LEVEL_TIMESTAMPS | 
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t sinks_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
-    _Alignas(64) pthread_mutex_t mutex;
-} family_locks[FAMILY_LOCKS];
+static struct { _Alignas(64) pthread_mutex_t mutex; } family_locks[FAMILY_LOCKS];
 
 void rec_family_lock(uint64_t root_id) {
     pthread_mutex_lock(&family_locks[root_id % FAMILY_LOCKS].mutex);
@@ -42,9 +40,18 @@ static void set_up(void) {
 }
 
 const char *tl_level_name(unsigned level) {
-    static const char *const names[] = {[TL_LEVEL_DISABLED] = "DISABLED", [TL_LEVEL_MIN] = "MIN", [TL_LEVEL_MAX] = "MAX",
-                                        [TL_LEVEL_TIMESTAMPS] = "TIMESTAMPS", [TL_LEVEL_TENSORS] = "TENSORS"};
+    static const char *const names[] = {[TL_LEVEL_DISABLED] = "DISABLED",
+                                        [TL_LEVEL_MIN] = "MIN",
+                                        [TL_LEVEL_MAX] = "MAX",
+                                        [TL_LEVEL_TIMESTAMPS] = "TIMESTAMPS",
+                                        [TL_LEVEL_TENSORS] = "TENSORS"};
     return level < TL_COUNT(names) && names[level] ? names[level] : "<unknown>";
+}
+
+static void free_tracer(tl_tracer *tracer) {
+    if (tracer->has_sink)
+        rec_sink_close(&tracer->sink);
+    free(tracer);
 }
 
 tl_tracer *tl_tracer_new(const tl_tracer_options *options, tl_error *error) {
@@ -63,7 +70,7 @@ tl_tracer *tl_tracer_new(const tl_tracer_options *options, tl_error *error) {
     tracer->options.path = NULL;
     if (ok)
         return tracer;
-    rec_tracer_release(tracer);
+    free_tracer(tracer);
     return NULL;
 }
 
@@ -111,11 +118,8 @@ void rec_tracer_count_loss(tl_tracer *tracer) {
 }
 
 void rec_tracer_release(tl_tracer *tracer) {
-    if (--tracer->holders)
-        return;
-    if (tracer->has_sink)
-        rec_sink_close(&tracer->sink);
-    free(tracer);
+    if (!--tracer->holders)
+        free_tracer(tracer);
 }
 
 uint64_t tl_tracer_lost(tl_tracer *tracer, tl_error *error) {
@@ -123,7 +127,8 @@ uint64_t tl_tracer_lost(tl_tracer *tracer, tl_error *error) {
     const rec_sink *sink = &tracer->sink;
     uint64_t lost = sink->lost;
     if (lost)
-        tl_error_set(error, sink->failure.status, "requests whose trace was lost: %" PRIu64 "; %s", lost, sink->failure.message);
+        tl_error_set(error, sink->failure.status, "requests whose trace was lost: %" PRIu64 "; %s", lost,
+                     sink->failure.message);
     pthread_mutex_unlock(&sinks_lock);
     return lost;
 }

@@ -23,6 +23,7 @@ void rec_tracer_write(tl_tracer *tracer, tl_buffer *records);
 void rec_tracer_count_loss(tl_tracer *tracer);
 void rec_tracer_release(tl_tracer *tracer);
 
-/* Guards what changes in a request and its descendants. Families share a few locks, which a fork can all take. */
+/* Guards what changes in a request and its descendants. Families share a few locks, which a fork can all
+ * take. */
 void rec_family_lock(uint64_t root_id);
 void rec_family_unlock(uint64_t root_id);
