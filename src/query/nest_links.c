@@ -126,6 +126,7 @@ static bool add_metrics(sweep *w, tl_region_id region, const span *s) {
         else if (!is_no_metric(key))
             ok = add_metric(w, region, key, items.value);
     }
+    w->nester->profile->has_aggregates = true;
     w->has_clock[by_host] |= s->link.dur != TL_NONE;
     tl_arena_clear(&w->text);
     return ok && !w->text.failed && !w->json.string.failed;
@@ -159,7 +160,9 @@ bool tl_sweep_links(tl_nester *nester, tl_sorter *sorter, tl_error *error) {
         if (!ok)
             break;
     }
-    nester->profile->has_aggregates = w.has_clock[0] || w.has_clock[1] || nester->profile->metrics.count;
+    tl_notices_add(&nester->run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET,
+                   nester->profile->has_aggregates && !w.has_clock[0] && !w.has_clock[1],
+                   "no selected region of the profile has a time, so totals are 0");
     nester->profile->is_timed_by_host = w.has_clock[1] && !w.has_clock[0];
     tl_notices_add(
         &nester->run->notices, TL_NOTICE_AMBIGUOUS, NULL, TL_NO_OFFSET, w.has_clock[0] && w.has_clock[1],

@@ -179,6 +179,13 @@ def test_an_unknown_device_has_no_util(write):
     assert answer.notice("peak speed")
 
 
+def test_a_profile_of_samples_has_metrics_and_no_time(write):
+    scope = node("s", None, node("k", {"num_samples": 7, "depth": 3}))
+    answer = ask("tree", write([node("ROOT", {"num_samples": 0}, scope), {}]))
+    assert answer.column("depth", "count", "num_samples", "depth_") == [(0, None, 7, None), (1, None, 7, 3)]
+    assert answer.notice("has a time")
+
+
 def test_old_keys(write, step):
     text = json.dumps(STEP)
     for new, old in {

@@ -6,6 +6,7 @@
 #include "query/runs/runs.h"
 
 #include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { NAME, PATH, DEPTH, COUNT, TOTAL, SELF, PERCENT, COLUMNS };
@@ -322,7 +323,16 @@ static bool add_columns(view *v, const tl_column *added, size_t count) {
     return true;
 }
 
-/* A metric with the name of an earlier column is not shown again. */
+/* A profile's own metric may be called as one of our columns is, and then gains an underscore. */
+static void rename_if_taken(view *v, tree_metric *metric) {
+    if (metric->subject != TREE_OF_METRIC || tl_column_index(v->columns.items, v->first_metric, metric->column.name) == SIZE_MAX)
+        return;
+    char name[32];
+    snprintf(name, sizeof name, "%s_", metric->column.name);
+    metric->column.name = tl_pool_text(v->run->pool, tl_pool_intern(v->run->pool, tl_slice_of(name))).data;
+}
+
+/* A column that is asked for twice is shown once. */
 static bool choose_columns(view *v, tl_error *error) {
     if (!tree_metrics_choose(&v->metrics, v->run, &v->profile, error))
         return false;
@@ -331,6 +341,7 @@ static bool choose_columns(view *v, tl_error *error) {
                                       add_columns(v, tl_percentile_columns, TL_PERCENTILE_COLUMNS)));
     v->first_metric = v->columns.count;
     for (size_t i = 0; ok && i < v->metrics.list.count; i++) {
+        rename_if_taken(v, &v->metrics.list.items[i]);
         const tl_column *column = &v->metrics.list.items[i].column;
         ok = tl_column_index(v->columns.items, v->columns.count, column->name) != SIZE_MAX ||
              (add_columns(v, column, 1) && tl_array_push(&v->metric_of, i));

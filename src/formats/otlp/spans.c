@@ -55,6 +55,11 @@ void otlp_set_scope(otlp_decoder *d, tl_json_token scope) {
 
 /* 0 if it is not set, and TL_NONE if it is no time. */
 static int64_t time_of(tl_json_token token) {
+    size_t digits = 0;
+    while (digits < token.text.length && tl_is_digit(token.text.data[digits]))
+        digits++;
+    if (digits == 19 && token.text.length == 19 && token.text.data[0] < '9')
+        return (int64_t)tl_digits(token.text.data, digits);
     int64_t ns = 0;
     bool is_unset = !token.type || !token.text.length || tl_slice_is(token.text, "null");
     return is_unset || (tl_parse_scaled(token.text, 1, &ns) && ns >= 0) ? ns : TL_NONE;
