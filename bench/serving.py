@@ -125,9 +125,10 @@ def main() -> None:
             write_trace(path, options.megabytes, steps)
         pairs = [measure_pair(options.binary.resolve(), path) for _ in range(options.runs)]
         seconds, mib, peer_seconds, peer_mib = map(median, zip(*pairs, strict=True))
+        ratio = median(pair[2] / pair[0] for pair in pairs)
         print(
             f"| `requests`, {options.megabytes} MB of {what} | {seconds:.2f} s, {mib:.0f} MiB "
-            f"| {peer_seconds:.2f} s, {peer_mib:.0f} MiB | {median(pair[2] / pair[0] for pair in pairs):.0f}x |",
+            f"| {peer_seconds:.2f} s, {peer_mib:.0f} MiB | {ratio:.0f}x |",
             flush=True,
         )
 

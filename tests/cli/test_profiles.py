@@ -235,7 +235,8 @@ def test_messagepack_is_read_as_json_is(write):
 
 @pytest.mark.parametrize("content", [json.dumps(STEP).encode(), pack(STEP)], ids=["json", "messagepack"])
 def test_a_cut_at_any_byte_is_noticed(write, content):
-    folder = [write(content[:length], f"cuts/{length}") for length in range(2, len(content))][0].parent
+    for length in range(2, len(content)):
+        folder = write(content[:length], f"cuts/{length}").parent
     answer = ask("top", folder, "--where", 'name == "gemm"')
     assert answer.row["mean_ns"] == 2000
     told = {notice["path"] for notice in answer.notices if notice["kind"] in ("truncated", "skipped")}

@@ -104,7 +104,8 @@ def test_a_request_id_that_the_server_did_not_escape(write, text):
 
 
 def test_tensors_are_events(write):
-    tensor = '{"id":3,"activity":"TENSOR_QUEUE_INPUT","tensor":{"name":"x","data":""a","b"","shape":"2","dtype":"BYTES"}}'
+    tensor = '{"id":3,"activity":"TENSOR_QUEUE_INPUT",'
+    tensor += '"tensor":{"name":"x","data":""a","b"","shape":"2","dtype":"BYTES"}}'
     path = write(f"{SERVER[:-1]},{tensor}]")
     row = ask("events", path, "--where", 'cat == "tensor"').row
     assert (row["args"]["model_name"], row["args"]["tensor"]["data"]) == ("m", '"a","b"')

@@ -27,7 +27,8 @@ def answer_and_peak_mib(*words):
 
 
 def spans(count):
-    pair = '{"name":"outer","ph":"X","pid":1,"tid":%d,"ts":%d0,"dur":8},{"name":"inner","ph":"X","pid":1,"tid":%d,"ts":%d1,"dur":3}'
+    pair = '{"name":"outer","ph":"X","pid":1,"tid":%d,"ts":%d0,"dur":8},'
+    pair += '{"name":"inner","ph":"X","pid":1,"tid":%d,"ts":%d1,"dur":3}'
     return "[" + ",".join(pair % (i % 7, i + 1, i % 7, i + 1) for i in range(count)) + "]"
 
 

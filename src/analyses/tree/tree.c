@@ -325,7 +325,8 @@ static bool add_columns(view *v, const tl_column *added, size_t count) {
 
 /* A profile's own metric may be called as one of our columns is, and then gains an underscore. */
 static void rename_if_taken(view *v, tree_metric *metric) {
-    if (metric->subject != TREE_OF_METRIC || tl_column_index(v->columns.items, v->first_metric, metric->column.name) == SIZE_MAX)
+    if (metric->subject != TREE_OF_METRIC ||
+        tl_column_index(v->columns.items, v->first_metric, metric->column.name) == SIZE_MAX)
         return;
     char name[32];
     snprintf(name, sizeof name, "%s_", metric->column.name);

@@ -30,7 +30,7 @@ static hatchet_peaks peaks_of(tl_slice type, tl_slice device) {
     for (size_t i = 0; i < TL_COUNT(known); i++)
         if (tl_slice_is(arch, known[i].arch))
             return (hatchet_peaks){known[i].flops8 + known[i].flops8_a_cycle * cycles,
-                                   known[i].bytes ? known[i].bytes : peaks.bytes};
+                                   known[i].bytes > 0 ? known[i].bytes : peaks.bytes};
     return peaks;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
     const tl_sink *sink;
     tl_error *error;
     hatchet_metrics metrics;
-    size_t clock;      /* the place of the metric that gives durations */
+    size_t clock; /* the place of the metric that gives durations */
     bool is_timed_by_host;
     bool guesses_sums; /* of flops and bytes */
     tl_map peaks;      /* (type, id) -> hatchet_peaks */
@@ -94,13 +94,14 @@ static void put_least_times(emitter *e, const subtree *tree) {
         flops8 += amount(tree->values[HATCHET_FLOPS8 + i]) * (1 << i);
     double bytes = amount(tree->values[HATCHET_BYTES]);
     hatchet_peaks peaks = peaks_of(e, tree);
-    if ((flops8 && !peaks.flops8) || (bytes && !peaks.bytes)) {
+    if ((flops8 > 0 && peaks.flops8 <= 0) || (bytes > 0 && peaks.bytes <= 0)) {
         e->unknown_devices++;
         return;
     }
     tl_rows_put(e->rows, TL_LITERAL(TL_LEAST_COMPUTE "_sum"),
-                tl_real(flops8 ? flops8 / peaks.flops8 * 1e9 : 0));
-    tl_rows_put(e->rows, TL_LITERAL(TL_LEAST_MEMORY "_sum"), tl_real(bytes ? bytes / peaks.bytes * 1e9 : 0));
+                tl_real(flops8 > 0 ? flops8 / peaks.flops8 * 1e9 : 0));
+    tl_rows_put(e->rows, TL_LITERAL(TL_LEAST_MEMORY "_sum"),
+                tl_real(bytes > 0 ? bytes / peaks.bytes * 1e9 : 0));
 }
 
 static void put_metrics(emitter *e, const subtree *tree) {
@@ -200,7 +201,7 @@ static bool visit(emitter *e, size_t index, size_t parent, subtree *above, bool 
     tl_value value;
     for (tl_json_items items = metrics_of(&nodes[index]);
          hatchet_next_metric(&e->metrics, &items, &place, &value);) {
-        own[place] = tree.values[place] = is_top && !amount(value) ? tl_null() : value;
+        own[place] = tree.values[place] = is_top && amount(value) == 0 ? tl_null() : value;
         tree.has_data |= own[place].type != TL_NULL;
     }
     add_device(&tree, own[HATCHET_DEVICE_TYPE], own[HATCHET_DEVICE_ID]);

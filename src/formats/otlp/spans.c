@@ -89,7 +89,7 @@ static tl_value enumerated(tl_rows *rows, tl_json_token token, const char *const
     for (size_t i = 1; token.type && i < count; i++) {
         size_t length = strlen(names[i]);
         bool matches = token.type == TL_JSON_NUMBER
-                           ? tl_slice_equal(token.text, (tl_slice){"0123456789" + i, 1})
+                           ? token.text.length == 1 && token.text.data[0] == (char)('0' + i)
                            : token.text.length >= length &&
                                  !strncasecmp(tl_slice_end(token.text) - length, names[i], length);
         if (matches)
