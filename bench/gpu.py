@@ -37,7 +37,9 @@ def measure_pair(binary: Path, python: Path, folder: Path) -> tuple[float, float
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.gpu", description=__doc__)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--python", type=Path, default=sys.executable, help="one that has HolisticTraceAnalysis")
+    parser.add_argument(
+        "--python", type=Path, default=sys.executable, help="one that has HolisticTraceAnalysis"
+    )
     parser.add_argument("--profiles", type=Path, help="a folder of real profiles, instead of a generated one")
     parser.add_argument("--megabytes", type=int, default=100)
     parser.add_argument("--runs", type=int, default=3)

@@ -1,4 +1,4 @@
-"""Print HolisticTraceAnalysis's seconds to load a folder and give its temporal breakdown, and its span in us."""
+"""Load a folder with HolisticTraceAnalysis, and print the seconds and its temporal breakdown's span in us."""
 
 import logging
 import sys

@@ -1,10 +1,9 @@
 #include "query/parcel.h"
 
-#include "model/events.h"
+#include "model/source_wire.h"
+#include "query/fold.h"
 
 #include <stdlib.h>
-
-enum { PARCEL_BYTES = 1 << 20 };
 
 void tl_carry_words(tl_parcel *parcel, void *words, size_t count) {
     for (char *at = words; count--; at += sizeof(int64_t)) {
@@ -57,20 +56,16 @@ void tl_carry_text(tl_parcel *parcel, tl_string_id *text) {
 }
 
 void tl_carry_track(tl_parcel *parcel, int64_t *id) {
-    uint32_t is_label = !parcel->in && *id <= TL_LAST_LABEL;
-    tl_carry_choice(parcel, &is_label, 2);
-    if (!is_label) {
-        tl_carry_words(parcel, id, 1);
-        return;
-    }
-    tl_string_id text = parcel->in ? 0 : (tl_string_id)(*id - TL_NONE);
-    tl_carry_text(parcel, &text);
-    *id = tl_label(text);
+    if (parcel->in)
+        *id = tl_wire_track(parcel->in, parcel->pool);
+    else
+        tl_wire_add_track(parcel->out, parcel->pool, *id);
 }
 
 bool tl_parcel_goes_on(const tl_parcel *parcel) {
-    return !parcel->lacks_memory && (parcel->in ? parcel->in->rest.length && !parcel->in->is_broken
-                                                : parcel->out->length < PARCEL_BYTES && !parcel->out->failed);
+    return !parcel->lacks_memory &&
+           (parcel->in ? parcel->in->rest.length && !parcel->in->is_broken
+                       : parcel->out->length < TL_PIECE_SIZE && !parcel->out->failed);
 }
 
 bool tl_parcel_close(tl_parcel *parcel, bool ok, tl_error *error) {

@@ -9,13 +9,20 @@ from helpers import ask, run, span
 
 SEEDS = range(*map(int, os.environ.get("TRACELODE_SEEDS", "0-16").split("-")))
 US = 1000
-KINDS = {"gemm": "compute", "relu": "compute", "ncclDevKernel_AllReduce": "communication", "Memcpy HtoD": "memory"}
+KINDS = {
+    "gemm": "compute",
+    "relu": "compute",
+    "ncclDevKernel_AllReduce": "communication",
+    "Memcpy HtoD": "memory",
+}
 BUSY = ("span_ns", "idle_ns", "compute_ns", "communication_ns", "overlap_ns", "memory_ns", "count")
 
 
 def kernel(name, ts, dur, correlation=None, stream=7):
     cat = "gpu_memcpy" if name.startswith("Memcpy") else "kernel"
-    return span(name, ts, dur, cat=cat, pid=0, tid=stream, args={"stream": stream, "correlation": correlation})
+    return span(
+        name, ts, dur, cat=cat, pid=0, tid=stream, args={"stream": stream, "correlation": correlation}
+    )
 
 
 def launch(ts, dur, correlation, name="cudaLaunchKernel", tid=1):
@@ -39,7 +46,9 @@ def random_rank(random):
             events += [call, inner, inner | {"name": "outer", "ts": now, "dur": 13}]
             for _ in range(random.choice([0, 1, 1, 3])):
                 times = now + 2 + random.randrange(150), random.randrange(50)
-                piece = kernel(random.choice(list(KINDS)), *times, call["args"]["correlation"], random.choice([7, 20]))
+                piece = kernel(
+                    random.choice(list(KINDS)), *times, call["args"]["correlation"], random.choice([7, 20])
+                )
                 if all(piece["ts"] != other["ts"] for other in work):
                     events.append(piece)
                     work.append(piece | {"launch": call, "operator": operator, "step": step})
@@ -86,7 +95,9 @@ def test_every_table(write, tmp_path, seed):
         (["--where", 'name != "relu"'], lambda w: w["name"] != "relu"),
         (["--begin", 100 * US], lambda w: w["ts"] >= 100),
     ][seed % 3]
-    answer = ask("gpu", tmp_path, *options, "--jobs", 3, env={"TRACELODE_CHUNK_SIZE": random.randrange(100, 3000)})
+    answer = ask(
+        "gpu", tmp_path, *options, "--jobs", 3, env={"TRACELODE_CHUNK_SIZE": random.randrange(100, 3000)}
+    )
     assert answer == ask("gpu", tmp_path, *options, "--jobs", 1)
 
     def check(table, keys, columns, reference):
@@ -98,14 +109,19 @@ def test_every_table(write, tmp_path, seed):
     check("gpu_steps", "rank step", BUSY, busy)
     check("gpu_streams", "rank stream", ("busy_ns", "host_wait_ns", "kernel_wait_ns", "other_wait_ns"), waits)
     check("gpu_launches", "rank", ("total_ns", "max_ns", "host_ns"), delays)
-    check("gpu_operators", "rank operator", ("count", "total_ns"), lambda group: (len(group), total_ns(group)))
+    check(
+        "gpu_operators", "rank operator", ("count", "total_ns"), lambda group: (len(group), total_ns(group))
+    )
     check(
         "gpu_kernels",
         "rank name",
         ("total_ns", "operator"),
         lambda group: (
             total_ns(group),
-            min(grouped(group, lambda w: w["operator"]).items(), key=lambda pair: (-total_ns(pair[1]), pair[0]))[0],
+            min(
+                grouped(group, lambda w: w["operator"]).items(),
+                key=lambda pair: (-total_ns(pair[1]), pair[0]),
+            )[0],
         ),
     )
 
@@ -158,3 +174,12 @@ def test_people_see_names_without_parameters(write):
 def test_a_profile_of_the_host_alone_is_explained(write):
     answer = ask("gpu", write([span("aten::mm", 0, 1, cat="cpu_op")]))
     assert (answer.rows, answer.notice("ProfilerActivity.CUDA")["kind"]) == ([], "empty")
+
+
+def test_protons_kernels_name_their_own_scope(write):
+    gemm = span(
+        "gemm", 31, 25, cat="kernel", pid=0, tid=200_007, args={"call_stack": ["ROOT", "layer", "gemm"]}
+    )
+    answer = ask("gpu", write({"traceEvents": [span("layer", 0, 80, cat="scope"), gemm]}))
+    assert keyed(answer.table("gpu_kernels"), "name", "operator") == {("gemm",): ("layer",)}
+    assert keyed(answer.table("gpu_streams"), "stream", "device", "busy_ns") == {(7,): (None, 25 * US)}

@@ -36,8 +36,18 @@ def io(write):
         (call("__fxstat64", 0, 1), "stat", 0, 0),
         (lump("read", dft_cnt=4, dur=1, ret=10), "read", 40, 0),
         (lump("read", dft_cnt=4, dur=1, ret=-1), "read", 0, 4),
-        (lump("fread", dft_cnt=2, dur=1, ret_sum=5, ret_min=2, ret_max=3, size_min=8, size_max=8), "read", 40, 0),
-        (lump("fread", dft_cnt=2, dur=1, ret_sum=5, ret_min=2, ret_max=3, size_min=1, size_max=8), "read", None, 0),
+        (
+            lump("fread", dft_cnt=2, dur=1, ret_sum=5, ret_min=2, ret_max=3, size_min=8, size_max=8),
+            "read",
+            40,
+            0,
+        ),
+        (
+            lump("fread", dft_cnt=2, dur=1, ret_sum=5, ret_min=2, ret_max=3, size_min=1, size_max=8),
+            "read",
+            None,
+            0,
+        ),
     ],
 )
 def test_what_a_call_moves(io, event, action, moved, errors):
@@ -47,9 +57,18 @@ def test_what_a_call_moves(io, event, action, moved, errors):
 
 
 def test_sharing_a_second_with_compute_is_no_overlap(io):
-    events = [span("compute", 0, 100), call("read", 90, 30, tid=2, ret=1), call("read", 110, 40, tid=3, ret=1)]
+    events = [
+        span("compute", 0, 100),
+        call("read", 90, 30, tid=2, ret=1),
+        call("read", 110, 40, tid=3, ret=1),
+    ]
     (row,) = io(events).table("io_summary")
-    assert (row["time_ns"], row["busy_ns"], row["exposed_ns"], row["compute_ns"]) == (70 * US, 60 * US, 50 * US, 100 * US)
+    assert (row["time_ns"], row["busy_ns"], row["exposed_ns"], row["compute_ns"]) == (
+        70 * US,
+        60 * US,
+        50 * US,
+        100 * US,
+    )
     assert row["wall_bandwidth"] == pytest.approx(2 / 60e-6)
 
 
@@ -63,7 +82,12 @@ def test_compute_can_be_named(io):
 def test_aggregates_weigh_as_their_calls_and_have_no_intervals():
     answer = ask("io", DATA / "aggregated.pfw.gz")
     (row,) = answer.table("io_summary")
-    assert (row["reads"], row["read_bytes"], row["write_bytes"], row["busy_ns"]) == (16, 1 << 20, 2 << 20, None)
+    assert (row["reads"], row["read_bytes"], row["write_bytes"], row["busy_ns"]) == (
+        16,
+        1 << 20,
+        2 << 20,
+        None,
+    )
     assert keyed(answer.table("io_sizes"), "low_bytes", "count") == {(65536,): (16,), (1 << 20,): (2,)}
     assert answer.notice("part of an aggregate")
 
@@ -92,9 +116,16 @@ def test_a_timeline_has_its_quiet_rows(io):
 
 
 def test_lists_and_bounds(io):
-    events = [call("read", ts, dur, tid=ts, ret=size, fd=3) for ts, dur, size in [(3, 5, 10), (1, 9, -1), (2, 7, 5000)]]
+    events = [
+        call("read", ts, dur, tid=ts, ret=size, fd=3)
+        for ts, dur, size in [(3, 5, 10), (1, 9, -1), (2, 7, 5000)]
+    ]
     events.append(call("fork", 0, 99))
-    assert io(events, "--log").column("tid", "result", "fd") == [(1, "error", 3), (2, "success", 3), (3, "success", 3)]
+    assert io(events, "--log").column("tid", "result", "fd") == [
+        (1, "error", 3),
+        (2, "success", 3),
+        (3, "success", 3),
+    ]
     assert io(events, "--top", "--limit", 2).column("dur_ns") == [9 * US, 7 * US]
     assert io(events, "--freq", "--freq-resolution", 2).column("count") == [1, 2]
     for options in (["--minsize", "4KiB"], ["--min", 6, "--max", 8], ["--tid", 2]):
@@ -122,7 +153,9 @@ def test_refusals(words, status, message):
 
 
 def test_a_kernels_views_agree_with_its_files():
-    answer = ask("io", EXAMPLES / "kernel", "--usage", "--summary", "--folders", "--processes", "--sizes", "--timeline")
+    answer = ask(
+        "io", EXAMPLES / "kernel", "--usage", "--summary", "--folders", "--processes", "--sizes", "--timeline"
+    )
     totals = {
         tuple(sum(row[column] for row in answer.table(name)) for column in ("read_bytes", "write_bytes"))
         for name in ("io_files", "io_summary", "io_folders", "io_processes", "io_sizes", "io_timeline")

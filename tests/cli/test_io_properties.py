@@ -9,13 +9,22 @@ from brute_force import grouped, keyed, ticks, total_ns
 from helpers import ask, lines, span
 
 SEEDS = range(*map(int, os.environ.get("TRACELODE_SEEDS", "0-16").split("-")))
-KINDS = {"pread64": "read", "fread": "read", "write": "write", "fsync": "sync", "open": "metadata", "__xstat": "metadata"}
+KINDS = {
+    "pread64": "read",
+    "fread": "read",
+    "write": "write",
+    "fsync": "sync",
+    "open": "metadata",
+    "__xstat": "metadata",
+}
 FILES = ["/a/b/one", "/a/b/two", "/a/three", "/four", "five"]
 EDGES = [0] + [4096 * 4**power for power in range(11)]
 
 
 def random_event(random, host, pid):
-    event = span("", random.randrange(3000), random.choice([0, 1, 3, 10, 40, 200]), pid=pid, args={"hostname": host})
+    event = span(
+        "", random.randrange(3000), random.choice([0, 1, 3, 10, 40, 200]), pid=pid, args={"hostname": host}
+    )
     event["tid"] = pid + random.randrange(3)
     if random.random() < 0.25:
         cat, name = random.choice([("ai", "Model.compute"), ("reader", "load")][pid == 30 :])
@@ -50,13 +59,25 @@ def transfers(calls):
     reads, writes, syncs, others = (
         [c for c in calls if kind_of(c) == kind] for kind in ("read", "write", "sync", "metadata")
     )
-    return moved(reads), moved(writes), len(reads), total_ns(reads + writes), len(syncs), len(others), total_ns(others)
+    return (
+        moved(reads),
+        moved(writes),
+        len(reads),
+        total_ns(reads + writes),
+        len(syncs),
+        len(others),
+        total_ns(others),
+    )
 
 
 def overlap(spans, compute):
     busy, hiding = ticks(spans), ticks(compute)
     known = bool(spans and compute)
-    return 1000 * len(busy), 1000 * len(busy & hiding) if known else None, 1000 * len(busy - hiding) if known else None
+    return (
+        1000 * len(busy),
+        1000 * len(busy & hiding) if known else None,
+        1000 * len(busy - hiding) if known else None,
+    )
 
 
 def by(calls, key):
@@ -68,7 +89,9 @@ def check_sums(table, calls):
     assert keyed(table("io_folders"), "folder", *TRANSFERS) == by(
         calls, lambda c: (os.path.dirname(c["args"]["fname"]) or ".",)
     )
-    assert keyed(table("io_threads"), "host pid tid", *TRANSFERS) == by(calls, lambda c: (*process_of(c), c["tid"]))
+    assert keyed(table("io_threads"), "host pid tid", *TRANSFERS) == by(
+        calls, lambda c: (*process_of(c), c["tid"])
+    )
     assert keyed(table("io_sizes"), "low_bytes", *TRANSFERS) == by(
         [c for c in calls if kind_of(c) in ("read", "write") and c["args"]["ret"] >= 0],
         lambda c: (max(edge for edge in EDGES if edge <= moved([c])),),
@@ -92,19 +115,26 @@ def check_overlap(table, chosen, calls, compute):
         (kind,): overlap(group, compute) for kind, group in grouped(calls, kind_of).items()
     }
     assert keyed(table("io_layers"), "cat", "total_ns", "process_max_ns", *OVERLAP) == {
-        cat: (total_ns(group), max(map(total_ns, grouped(group, process_of).values())), *overlap(group, compute))
+        cat: (
+            total_ns(group),
+            max(map(total_ns, grouped(group, process_of).values())),
+            *overlap(group, compute),
+        )
         for cat, group in grouped(chosen, lambda e: (e["cat"],)).items()
     }
     own_calls, own_compute = grouped(calls, process_of), grouped(compute, process_of)
     assert keyed(table("io_processes"), "host pid", *TRANSFERS, *OVERLAP) == {
-        process: transfers(own_calls.get(process, [])) + overlap(own_calls.get(process, []), own_compute.get(process, []))
+        process: transfers(own_calls.get(process, []))
+        + overlap(own_calls.get(process, []), own_compute.get(process, []))
         for process in map(process_of, chosen)
     }
 
 
 def share_of(call, begin_ns, end_ns):
     ts, dur = 1000 * call["ts"], 1000 * call["dur"]
-    return Fraction(max(min(ts + dur, end_ns) - max(ts, begin_ns), 0), dur) if dur else begin_ns <= ts < end_ns
+    return (
+        Fraction(max(min(ts + dur, end_ns) - max(ts, begin_ns), 0), dur) if dur else begin_ns <= ts < end_ns
+    )
 
 
 def check_timeline(rows, calls):
@@ -132,11 +162,15 @@ def test_every_table(write, tmp_path, seed):
         (["--begin", 500_000, "--end", 2_000_000], lambda e: 500 <= e["ts"] <= 2000),
         (["--refresh", "700us", "--begin", 0], lambda e: True),
     ][seed % 4]
-    answer = ask("io", tmp_path, *options, "--jobs", 3, env={"TRACELODE_CHUNK_SIZE": random.randrange(100, 3000)})
+    answer = ask(
+        "io", tmp_path, *options, "--jobs", 3, env={"TRACELODE_CHUNK_SIZE": random.randrange(100, 3000)}
+    )
     assert answer == ask("io", tmp_path, *options, "--jobs", 1)
     compute = [e for e in events if e["name"] == "Model.compute"]
     windowed = "--refresh" in options
-    for begin, chosen in grouped(filter(keeps, events), lambda e: e["ts"] // 700 * 700_000 if windowed else None).items():
+    for begin, chosen in grouped(
+        filter(keeps, events), lambda e: e["ts"] // 700 * 700_000 if windowed else None
+    ).items():
 
         def table(name, begin=begin):
             return [row for row in answer.table(name) if row.get("begin_ns") == begin]

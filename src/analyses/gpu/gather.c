@@ -96,8 +96,8 @@ static bool add_host_span(state *s, const tl_batch *batch, size_t row, gpu_role 
     uint64_t thread =
         tl_hash_mix(tl_hash_mix(tl_hash_mix(0, span.source), tl_track_hash(batch->pool, batch->pid[row])),
                     tl_track_hash(batch->pool, batch->tid[row]));
-    return tl_sorter_put(s->records.host_spans, (tl_sort_key){thread, tl_sort_word(batch->ts[row])}, &span, gpu_host_span_size(&span),
-                         error);
+    return tl_sorter_put(s->records.host_spans, (tl_sort_key){thread, tl_sort_word(batch->ts[row])}, &span,
+                         gpu_host_span_size(&span), error);
 }
 
 /* Proton's stack runs from ROOT to the kernel itself. */
@@ -171,7 +171,8 @@ static bool merge_states(void *into, void *from, tl_error *error) {
 }
 
 static bool save_state(const void *context, void *self, tl_buffer *out, bool *has_more, tl_error *error) {
-    return gpu_save(((const question *)context)->report->run->pool, &((state *)self)->records, out, has_more, error);
+    return gpu_save(((const question *)context)->report->run->pool, &((state *)self)->records, out, has_more,
+                    error);
 }
 
 static bool load_state(const void *context, void *self, tl_wire *piece, tl_error *error) {
@@ -199,8 +200,16 @@ bool gpu_gather(gpu_report *report, tl_error *error) {
     static const char *const keys[ARGUMENTS] = {"device", "stream", "correlation", "bytes", "call_stack"};
     tl_run *run = report->run;
     question q = {report, .mtia_cat = tl_pool_intern(run->pool, TL_LITERAL("mtia_ccp_events"))};
-    tl_fold fold = {
-        run->needs, 0, &q, make_state, add_batch, merge_states, free_state, .selects_itself = true, .save = save_state, .load = load_state};
+    tl_fold fold = {run->needs,
+                    0,
+                    &q,
+                    make_state,
+                    add_batch,
+                    merge_states,
+                    free_state,
+                    .selects_itself = true,
+                    .save = save_state,
+                    .load = load_state};
     fold.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_POSITION;
     state *s = tl_bind_arguments(keys, ARGUMENTS, run->pool, &fold.needs, q.columns, error)
                    ? tl_fold_events(run, &fold, error)

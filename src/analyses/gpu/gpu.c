@@ -87,7 +87,8 @@ static bool start_report(gpu_report *report, tl_run *run, tl_answer *answer, tl_
                                               sizeof(gpu_kernel),  sizeof(gpu_operator), sizeof(gpu_operator),
                                               sizeof(gpu_launches)};
     const char *step = tl_setting_text(run->settings, "step");
-    *report = (gpu_report){run, step ? step : "ProfilerStep#*", USUAL_KERNEL_WAIT_NS, tl_setting_text(run->settings, "log"), run->settings->for_people};
+    *report = (gpu_report){run, step ? step : "ProfilerStep#*", USUAL_KERNEL_WAIT_NS,
+                           tl_setting_text(run->settings, "log"), run->settings->for_people};
     for (size_t i = 0; i < GPU_TALLIES; i++)
         report->tallies[i] = tl_map_make(GPU_KEY_WORDS, sizes[i]);
     const tl_sheet_kind *shown[TL_COUNT(sheets)];
@@ -121,7 +122,8 @@ static void add_notices(const gpu_report *report) {
         &run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, report->needs_launches ? report->unlaunched : 0,
         "GPU work has no launch in the profile, so its delay and why its stream idled are unknown");
     tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET,
-                   report->needs_launches && !has_steps && tl_setting_text(run->settings, "step"), "no span's name matches --step");
+                   report->needs_launches && !has_steps && tl_setting_text(run->settings, "step"),
+                   "no span's name matches --step");
 }
 
 /* People see a row's file only where its rank does not tell it from the others. */

@@ -44,7 +44,8 @@ static bool find_operators(gpu_report *report, tl_error *error) {
     uint64_t thread = 0;
     bool ok;
     const void *record;
-    for (tl_sort_key key; (ok = tl_sorter_next(report->records.host_spans, &record, &key, error)) && record;) {
+    for (tl_sort_key key;
+         (ok = tl_sorter_next(report->records.host_spans, &record, &key, error)) && record;) {
         const gpu_host_span *span = record;
         int64_t ts = tl_sorted_number(key.minor);
         stack.count = key.major == thread ? stack.count : 0;
@@ -94,7 +95,8 @@ static bool join_work(gpu_report *report, tl_error *error) {
     tl_sort_key previous = {0};
     bool ok;
     const void *record;
-    for (tl_sort_key key; (ok = tl_sorter_next(report->records.by_correlation, &record, &key, error)) && record;) {
+    for (tl_sort_key key;
+         (ok = tl_sorter_next(report->records.by_correlation, &record, &key, error)) && record;) {
         if (key.major != previous.major || key.minor != previous.minor)
             launches.count = chosen = unused = 0;
         previous = key;

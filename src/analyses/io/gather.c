@@ -180,8 +180,16 @@ static bool bind(io_question *question, plan *p, tl_fold *fold, tl_error *error)
 bool io_gather(io_report *report, tl_error *error) {
     tl_run *run = report->question.run;
     plan p = {&report->question};
-    tl_fold fold = {
-        run->needs, 0, &p, make_state, add_batch, merge_states, free_state, .selects_itself = true, .save = save_state, .load = load_state};
+    tl_fold fold = {run->needs,
+                    0,
+                    &p,
+                    make_state,
+                    add_batch,
+                    merge_states,
+                    free_state,
+                    .selects_itself = true,
+                    .save = save_state,
+                    .load = load_state};
     bool ok = io_bounds_read(&p.bounds, run->settings, error) && bind(&report->question, &p, &fold, error);
     report->distributions.low = p.bounds.shortest;
     report->distributions.high = p.bounds.longest;

@@ -123,7 +123,8 @@ static bool find_kernel(tl_run *run, bool *is_kernel, tl_error *error) {
     tl_source_walk walk = {0};
     for (const tl_source *source; (source = tl_next_source(run, &walk));) {
         const tl_reading *reading = &source->reading;
-        if (reading->is_trace && tl_streams_of(source) && (!reading->tracer || strcmp(reading->tracer, "lttng-ust") != 0))
+        if (reading->is_trace && tl_streams_of(source) &&
+            (!reading->tracer || strcmp(reading->tracer, "lttng-ust") != 0))
             return true;
         has_others |= reading->is_trace && !tl_streams_of(source);
     }

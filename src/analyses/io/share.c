@@ -85,7 +85,8 @@ static bool save_sum(tl_parcel *p, io_ledger *ledger) {
     tl_wire_add_number(p->out, ledger->saving);
     write_sum(p, tally, ledger->saved_sums);
     if (ledger->saving == IO_NAMES)
-        tl_summary_save(tl_map_find(&ledger->durations, tl_map_key(&tally->sums, ledger->saved_sums)), p->out);
+        tl_summary_save(tl_map_find(&ledger->durations, tl_map_key(&tally->sums, ledger->saved_sums)),
+                        p->out);
     ledger->saved_sums++;
     return true;
 }
