@@ -12,14 +12,14 @@ typedef struct {
     const char *name, *other_name;
     const char *endings[2];
     bool (*write)(export_outlet *outlet, tl_error *error);
-    const char *refused[2]; /* options that mean nothing for it */
+    const char *refused[3]; /* options that mean nothing for it */
 } export_format;
 
 static const export_format formats[] = {
     {"chrome", "json", {".json"}, export_chrome},
     {"dftracer", "pfw", {".pfw"}, export_dftracer},
-    {"folded", NULL, {".folded", ".collapsed"}, export_folded, {"limit"}},
-    {"hatchet", NULL, {".hatchet"}, export_hatchet, {"limit", "split"}},
+    {"folded", NULL, {".folded", ".collapsed"}, export_folded, {"limit", "overlapping"}},
+    {"hatchet", NULL, {".hatchet"}, export_hatchet, {"limit", "overlapping", "split"}},
     {"csv", NULL, {".csv"}, export_csv},
     {"jsonl", "ndjson", {".jsonl", ".ndjson"}, export_json_lines},
 };
@@ -81,7 +81,8 @@ static const export_format *read_name(const tl_settings *settings, export_outlet
 }
 
 static bool check_options(const tl_settings *settings, const export_format *format, tl_error *error) {
-    const char *refused[] = {"refresh", "period", "sort", format->refused[0], format->refused[1]};
+    const char *refused[] = {"refresh",          "period",           "sort",
+                             format->refused[0], format->refused[1], format->refused[2]};
     for (size_t i = 0; i < TL_COUNT(refused); i++)
         if (refused[i] && tl_setting_text(settings, refused[i]))
             return tl_fail(error, TL_ERROR_USAGE, "an export as %s takes no --%s", format->name, refused[i]);
@@ -138,11 +139,13 @@ const tl_analysis tl_export_command = {
                  "tracelode export traces/ --where 'cat == \"POSIX\"' -o posix.pfw.gz\n"
                  "tracelode export traces/ --split 200MB -o part.json.gz\n"
                  "tracelode export traces/ -o stacks.folded\n",
-     .options = (const tl_option[]){{"output", "FILE", "or -o: write there, and not to standard output"},
-                                    {"format", "NAME", FORMAT_NAMES},
-                                    {"split", "SIZE",
-                                     "numbered parts that each open alone, with at most this much text"},
-                                    {0}}},
+     .options =
+         (const tl_option[]){
+             {"output", "FILE", "or -o: write there, and not to standard output"},
+             {"format", "NAME", FORMAT_NAMES},
+             {"overlapping", NULL, "also the spans that began before --begin and still run then"},
+             {"split", "SIZE", "numbered parts that each open alone, with at most this much text"},
+             {0}}},
     answer_export,
     tl_only_schema,
     .details = &schema,

@@ -1,6 +1,7 @@
 #include "export/gather.h"
 
 #include "query/fold.h"
+#include "query/selection.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,12 +14,19 @@ static int compare_events(const void *left, const void *right, const void *conte
 /* A kernel's slices take a share of the memory, as a worker does. */
 export_plan export_plan_of(const tl_run *run, export_dialect dialect) {
     size_t memory = tl_run_sort_memory(run) / (run->jobs + 1) * run->jobs;
-    export_plan plan = {dialect, run->pool, {compare_events, NULL, memory, run->limit}, run->needs};
+    export_plan plan = {dialect, run->pool, {compare_events, NULL, memory, run->limit}, run->needs, run};
+    plan.takes_overlap = tl_setting_text(run->settings, "overlapping") && run->begin.form;
     plan.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_CPU | TL_NEED_HOST | TL_NEED_RANK |
                           TL_NEED_FILE | TL_NEED_POSITION | TL_NEED_ARGS | TL_NEED_CLOCK;
     if (dialect != EXPORT_ROWS)
         plan.needs.columns |= TL_NEED_NESTING | TL_NEED_RECORD;
     return plan;
+}
+
+static bool is_in_range(const export_plan *plan, int64_t ts, int64_t dur) {
+    const tl_run *run = plan->run;
+    return ts <= run->last_ns &&
+           (ts >= run->first_ns || (plan->takes_overlap && ts + TL_MAX(dur, 0) > run->first_ns));
 }
 
 void export_events_free(export_events *events) {
@@ -27,6 +35,7 @@ void export_events_free(export_events *events) {
     tl_sorter_free(events->sorter);
     tl_map_free(&events->processes);
     tl_map_free(&events->lanes);
+    tl_buffer_free(&events->keep);
     export_hashes_free(&events->hashes);
     free(events);
 }
@@ -160,6 +169,7 @@ static bool add_row(export_events *events, const tl_batch *batch, size_t row, ex
                           .kind = batch->kind[row]};
     if (hashes->args.failed || (dialect != EXPORT_ROWS && !prepare_record(events, batch, row, lane, &event)))
         return tl_out_of_memory(error);
+    events->count++;
     tl_sort_key key = {(uint64_t)event.ts - (uint64_t)INT64_MIN, batch->source->order};
     if (!tl_sorter_wants(events->sorter, key))
         return true;
@@ -178,9 +188,16 @@ static bool add_row(export_events *events, const tl_batch *batch, size_t row, ex
     return true;
 }
 
-bool export_events_add(export_events *events, const tl_batch *batch, export_lane lane, tl_error *error) {
+/* An aggregate's duration is a total, and reaches nowhere. */
+bool export_events_select(export_events *events, const tl_batch *batch, export_lane lane, tl_error *error) {
+    uint8_t *keep = (uint8_t *)tl_buffer_room(&events->keep, batch->count);
+    if (!keep)
+        return tl_out_of_memory(error);
+    tl_filter_apply(&events->plan->run->filter, batch, keep);
     for (size_t row = 0; row < batch->count; row++)
-        if (!add_row(events, batch, row, lane, error))
+        if (keep[row] &&
+            is_in_range(events->plan, batch->ts[row], batch->kind[row] == TL_SPAN ? batch->dur[row] : 0) &&
+            !add_row(events, batch, row, lane, error))
             return false;
     return true;
 }
@@ -188,6 +205,7 @@ bool export_events_add(export_events *events, const tl_batch *batch, export_lane
 bool export_events_join(export_events *into, export_events *from, tl_error *error) {
     into->first_ns = TL_MIN(into->first_ns, from->first_ns);
     into->last_ns = TL_MAX(into->last_ns, from->last_ns);
+    into->count += from->count;
     into->has_fractions |= from->has_fractions;
     for (size_t i = 0; i < from->processes.count; i++)
         if (!note_process(&into->processes, tl_map_key(&from->processes, i),
@@ -201,7 +219,13 @@ static void *make_state(const void *plan) {
 }
 
 static bool add_batch(void *state, const tl_batch *batch, tl_error *error) {
-    return export_events_add(state, batch, EXPORT_ON_THREAD, error);
+    export_events *events = state;
+    if (events->plan->takes_overlap)
+        return export_events_select(events, batch, EXPORT_ON_THREAD, error);
+    for (size_t row = 0; row < batch->count; row++)
+        if (!add_row(events, batch, row, EXPORT_ON_THREAD, error))
+            return false;
+    return true;
 }
 
 static bool merge_states(void *into, void *from, tl_error *error) {
@@ -218,6 +242,12 @@ export_events *export_gather(tl_run *run, const export_plan *plan, tl_error *err
                     .make = make_state,
                     .add = add_batch,
                     .merge = merge_states,
-                    .free = free_state};
-    return tl_fold_events(run, &fold, error);
+                    .free = free_state,
+                    .selects_itself = plan->takes_overlap};
+    export_events *events = tl_fold_events(run, &fold, error);
+    if (events && plan->takes_overlap) {
+        run->tally.kept = events->count;
+        tl_explain_selection(run, &plan->needs, 0);
+    }
+    return events;
 }

@@ -13,6 +13,8 @@ typedef struct {
     tl_pool *pool;
     tl_sort_order order;
     tl_needs needs;
+    const tl_run *run;
+    bool takes_overlap; /* spans that began before the time range, and reach into it */
 } export_plan;
 
 typedef struct {
@@ -28,6 +30,8 @@ typedef struct {
     bool has_fractions;        /* of a microsecond */
 
     uint64_t last_process[4]; /* its key and its rank */
+    uint64_t count;
+    tl_buffer keep;
     export_hashes hashes;
     tl_map lanes; /* (lane, cpu) -> tl_string_id */
     int64_t cpus_pid;
@@ -37,7 +41,7 @@ export_plan export_plan_of(const tl_run *run, export_dialect dialect);
 /* The plan must outlast the events. Both give NULL on failure. */
 export_events *export_events_new(const export_plan *plan);
 export_events *export_gather(tl_run *run, const export_plan *plan, tl_error *error);
-/* The batch has the plan's columns. */
-bool export_events_add(export_events *events, const tl_batch *batch, export_lane lane, tl_error *error);
+/* Adds the rows that the run selects. The batch has the plan's columns. */
+bool export_events_select(export_events *events, const tl_batch *batch, export_lane lane, tl_error *error);
 bool export_events_join(export_events *into, export_events *from, tl_error *error);
 void export_events_free(export_events *events);

@@ -30,7 +30,7 @@ typedef struct {
     kernel_model model;
     uint64_t position;
     tl_batch batch; /* of one row */
-    tl_buffer args, keep;
+    tl_buffer args;
 } slicer;
 
 static uint64_t pick_of_one(void *self, const tl_source *source, const char *name, tl_needs *own) {
@@ -96,8 +96,8 @@ static void observe(void *self, const kernel_operation *operation) {
     int64_t begin_ns = is_stay ? TL_MAX(operation->ts, first_ns) : operation->ts;
     int64_t end_ns =
         is_stay ? TL_MIN(operation->ts + operation->dur, last_ns) : operation->ts + operation->dur;
-    if (!(KERNEL_BIT(operation->kind) & SLICES) || begin_ns < first_ns || begin_ns > last_ns ||
-        (is_stay && end_ns <= begin_ns))
+    if (!(KERNEL_BIT(operation->kind) & SLICES) || begin_ns < reading->shared_first_ns || end_ns < first_ns ||
+        begin_ns > last_ns || (is_stay && end_ns <= begin_ns))
         return;
     tl_event event = {.ts = begin_ns,
                       .dur = end_ns - begin_ns,
@@ -111,11 +111,11 @@ static void observe(void *self, const kernel_operation *operation) {
     tl_batch_clear(&s->batch);
     s->batch.source = s->source;
     bool ok = (!s->args.failed && tl_batch_append(&s->batch, &event)) || tl_out_of_memory(&s->error);
-    if (ok)
+    if (ok) {
         fill_values(s);
-    ok = ok && tl_select(s->run, &s->run->filter, &s->batch, &s->tally, &s->keep, &s->error) &&
-         export_events_add(s->events, &s->batch, lane, &s->error);
-    s->model.is_stopped |= !ok;
+        tl_tally_add(&s->tally, &s->batch);
+    }
+    s->model.is_stopped |= !(ok && export_events_select(s->events, &s->batch, lane, &s->error));
 }
 
 static bool follow(slicer *s, kernel_model *model, const tl_needs *needs, tl_error *error) {
@@ -227,6 +227,7 @@ export_events *export_gather_with_slices(tl_run *run, const export_plan *plan, t
     export_events *events = ok ? export_gather(run, plan, error) : NULL;
     if (events && export_events_join(events, s.events, error)) {
         tl_tally_merge(&run->tally, &s.tally);
+        run->tally.kept = events->count;
         tl_explain_selection(run, &plan->needs, 0);
         tl_notices_move(&run->notices, &s.notices);
     } else {
@@ -237,6 +238,5 @@ export_events *export_gather_with_slices(tl_run *run, const export_plan *plan, t
     tl_notices_free(&s.notices);
     tl_batch_free(&s.batch);
     tl_buffer_free(&s.args);
-    tl_buffer_free(&s.keep);
     return events;
 }

@@ -23,10 +23,16 @@ static bool link_regions(export_tree *t) {
                                       parent == TL_NO_REGION ? 0 : t->links[parent].depth + 1};
         ids[id] = id;
     }
+    for (tl_region_id id = count; t->links && id-- > 0;) {
+        const tl_region *region = export_region(t, id);
+        t->links[id].is_measured |= region->count || region->lacks_count;
+        if (t->links[id].depth)
+            t->links[region->parent].is_measured |= t->links[id].is_measured;
+    }
     if (t->links)
         qsort_r(ids, count, sizeof *ids, by_name, t);
     for (tl_region_id i = count; t->links && i-- > 0;)
-        if (t->links[ids[i]].depth) {
+        if (t->links[ids[i]].depth && t->links[ids[i]].is_measured) {
             export_links *parent = &t->links[export_region(t, ids[i])->parent];
             t->links[ids[i]].next_sibling = parent->first_child;
             parent->first_child = ids[i];

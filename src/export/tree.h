@@ -6,7 +6,8 @@
 
 typedef struct {
     tl_region_id first_child, next_sibling;
-    uint32_t depth; /* 0 for the root */
+    uint32_t depth;   /* 0 for the root */
+    bool is_measured; /* it or one below it; the others are left out */
 } export_links;
 
 typedef struct {

@@ -178,3 +178,8 @@ def test_events_outside_trace_events_are_reported(write, samples, kinds):
 def test_a_host_name_is_unescaped(write):
     path = write({"host_name": "n\u0153ud", "traceEvents": [span("a", 1, 1)]})
     assert ask("events", path).row["host"] == "n\u0153ud"
+
+
+def test_what_the_recorder_lost_is_counted(write):
+    answer = ask("stats", write({"lost": {"events": 3, "scopes": 0}, "traceEvents": [span("a", 1, 1)]}))
+    assert answer.row["discarded_events"] == answer.notice("recorder lost")["count"] == 3

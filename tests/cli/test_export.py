@@ -352,3 +352,39 @@ def test_spans_without_a_process_get_one_for_perfetto(write, tmp_path):
     begin, end = records_of(chrome)
     assert (begin["ph"], end["ph"], begin["id"], begin["pid"]) == ("b", "e", end["id"], 0)
     assert ask("events", chrome).column("name", "dur_ns") == [("GET", 4000)]
+
+
+def test_overlapping_adds_the_spans_around_a_slice(write):
+    source = write(
+        [
+            span("step", 0, 99),
+            span("hidden", 0, 99),
+            span("over", 1, 9),
+            span("in", 12, 1),
+            span("late", 30, 1),
+        ]
+    )
+    words = ("export", source, "--begin", "10us", "--end", "20us", "--where", 'name != "hidden"')
+    assert [r["name"] for r in json.loads(run(*words).out)["traceEvents"]] == ["in"]
+    assert [r["name"] for r in json.loads(run(*words, "--overlapping").out)["traceEvents"]] == ["step", "in"]
+    assert "is selected" in run("export", source, "--begin", "1s", "--overlapping").err
+
+
+def test_a_shift_moves_one_input_with_its_slices(write, tmp_path):
+    kernel = busy_kernel().save(tmp_path / "kernel")
+    paths = (write([span("app", 1, 1)]), kernel)
+    before, after = (
+        ask("events", export(tmp_path / "out.json", *paths, *shift)).column("name", "ts_ns")
+        for shift in ([], ["--shift", f"{kernel}=2ms"])
+    )
+    assert len(before) > 5
+    assert sorted(after) == sorted((name, ts + (name != "app") * 2_000_000) for name, ts in before)
+
+
+@pytest.mark.parametrize("source", ["traces", "viztracer.json", "lttng"])
+def test_an_index_changes_nothing(tmp_path, source):
+    words = (EXAMPLES / source, "--index-dir", tmp_path)
+    formats = ("chrome", "dftracer", "jsonl")
+    plain = [run("export", *words, "--format", name).out for name in formats]
+    run("index", *words)
+    assert [run("export", *words, "--format", name).out for name in formats] == plain

@@ -1,6 +1,7 @@
 #include "formats/chrome/wrapper.h"
 
 #include "base/number.h"
+#include "formats/json/lost.h"
 
 typedef struct {
     tl_source *source;
@@ -65,14 +66,23 @@ static unsigned read_host(const lesson *l, tl_slice value) {
     return TL_NEED_HOST;
 }
 
+static unsigned read_lost(const lesson *l, tl_slice value) {
+    tl_report_lost(l->source, value);
+    return 0;
+}
+
 static const struct {
     const char *key;
     unsigned (*read)(const lesson *l, tl_slice value);
     bool is_landmark;
 } members[] = {
-    {"baseTimeNanoseconds", read_base_ns, true},  {"beginningOfTime", read_clang_base, true},
-    {"viztracer_metadata", read_viztracer, true}, {"schemaVersion", read_schema, false},
-    {"distributedInfo", read_rank, true},         {"host_name", read_host, false},
+    {"baseTimeNanoseconds", read_base_ns, true},
+    {"beginningOfTime", read_clang_base, true},
+    {"viztracer_metadata", read_viztracer, true},
+    {"schemaVersion", read_schema, false},
+    {"distributedInfo", read_rank, true},
+    {"host_name", read_host, false},
+    {"lost", read_lost, false},
 };
 
 tl_member_use tl_wrapper_member_use(tl_slice key) {
