@@ -12,8 +12,8 @@ struct tl_inquiry {
     tl_notices notices;
     tl_map noticed; /* (kind, path, hash of the message) */
 
-    /* For a path of its own. */
-    char *path;
+    /* For paths of its own. */
+    tl_arena path_texts;
     tl_settings settings;
     tl_run own;
 };
@@ -29,28 +29,34 @@ static void free_inquiry(void *self) {
     tl_map_free(&inquiry->noticed);
     if (inquiry->run == &inquiry->own)
         tl_run_free(&inquiry->own);
-    free(inquiry->path);
+    free(inquiry->settings.paths.items);
+    tl_arena_free(&inquiry->path_texts);
     free(inquiry);
 }
 
-static bool start_own_run(tl_inquiry *inquiry, const char *path, tl_error *error) {
-    inquiry->path = strdup(path);
-    if (!inquiry->path)
-        return tl_out_of_memory(error);
-    inquiry->settings = *inquiry->outer->settings;
-    inquiry->settings.paths.items = &inquiry->path;
-    inquiry->settings.paths.count = 1;
+static bool start_own_run(tl_inquiry *inquiry, char *const *paths, size_t count, tl_error *error) {
+    tl_settings *settings = &inquiry->settings;
+    *settings = *inquiry->outer->settings;
+    memset(&settings->paths, 0, sizeof settings->paths);
+    for (size_t i = 0; i < count; i++) {
+        char *path = (char *)tl_arena_copy(&inquiry->path_texts, tl_slice_of(paths[i])).data;
+        if (inquiry->path_texts.failed || !tl_array_push(&settings->paths, path))
+            return tl_out_of_memory(error);
+    }
     inquiry->run = &inquiry->own;
-    return tl_run_start(inquiry->run, &inquiry->settings, (tl_defaults){0}, error);
+    bool ok = tl_run_start(inquiry->run, settings, (tl_defaults){0}, error);
+    inquiry->own.jobs = inquiry->outer->jobs;
+    return ok;
 }
 
-tl_inquiry *tl_inquiry_start(const tl_command *command, tl_run *run, const char *path, tl_answer *answer,
-                             tl_error *error) {
+tl_inquiry *tl_inquiry_start(const tl_command *command, tl_run *run, char *const *paths, size_t count,
+                             tl_answer *answer, tl_error *error) {
     tl_inquiry *inquiry = calloc(1, sizeof *inquiry);
     if (!tl_answer_add_pages(answer, (tl_pages){inquiry, NULL, free_inquiry}, error))
         return NULL;
     *inquiry = (tl_inquiry){command, run, run, answer, .noticed = tl_map_make(3, 0)};
-    bool ok = (!path || start_own_run(inquiry, path, error)) && tl_fold_prepare_repeats(inquiry->run, error);
+    bool ok = (!count || start_own_run(inquiry, paths, count, error)) &&
+              tl_fold_prepare_repeats(inquiry->run, error);
     return ok ? inquiry : NULL;
 }
 
@@ -107,12 +113,13 @@ static bool put_question(tl_inquiry *inquiry, const tl_question *question, const
     run->settings = settings;
     run->limit = run->top_limit = run->log_limit = question->limit;
     run->sort = question->sort;
+    run->window_ns = question->window_ns ? question->window_ns : run->window_ns;
     run->intersect |= question->analysis->intersects && !tl_setting_text(settings, "no-intersect");
     run->notices = (tl_notices){0};
     bool ok = question->analysis->answer(question->analysis, run, reply, error);
     tl_notices found = {0};
     tl_outcome_take_notices(run, &found);
-    if (ok)
+    if (ok && !question->is_silent)
         keep_new_notices(inquiry, &found, question->is_aside);
     tl_notices_free(&found);
     run->settings = before.settings;
@@ -120,6 +127,7 @@ static bool put_question(tl_inquiry *inquiry, const tl_question *question, const
     run->top_limit = before.top_limit;
     run->log_limit = before.log_limit;
     run->sort = before.sort;
+    run->window_ns = before.window_ns;
     run->intersect = before.intersect;
     run->notices = before.notices;
     run->covered_first_ns = before.covered_first_ns;
@@ -141,14 +149,47 @@ tl_answer *tl_ask(tl_inquiry *inquiry, const tl_question *question, tl_error *er
     return ok ? reply : NULL;
 }
 
-const tl_notices *tl_inquiry_notices(const tl_inquiry *inquiry) {
-    return &inquiry->notices;
+typedef struct {
+    const tl_fold *fold;
+    void **state;
+} folding;
+
+static bool answer_by_folding(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)answer;
+    const folding *f = self->details;
+    return (*f->state = tl_fold_events(run, f->fold, error));
+}
+
+void *tl_inquiry_fold(tl_inquiry *inquiry, const tl_fold *fold, tl_error *error) {
+    void *state = NULL;
+    tl_analysis analysis = {.answer = answer_by_folding, .details = &(folding){fold, &state}};
+    tl_ask(inquiry, &(tl_question){&analysis, .is_aside = true}, error);
+    return state;
+}
+
+void tl_inquiry_pardon(tl_inquiry *inquiry, const tl_run *other) {
+    tl_map read = tl_map_make(1, 0);
+    tl_source_walk walk = {0};
+    for (const tl_source *source; (source = tl_next_source(other, &walk));)
+        if (source->reading.is_trace)
+            inquiry->notices.failed |=
+                !tl_map_put(&read, &(uint64_t){tl_hash_slice(tl_slice_of(source->path))});
+    size_t kept = 0;
+    for (size_t i = 0; i < inquiry->notices.list.count; i++) {
+        tl_notice notice = inquiry->notices.list.items[i];
+        if (notice.path && tl_map_find(&read, &(uint64_t){tl_hash_slice(tl_slice_of(notice.path))}))
+            free((char *)notice.message);
+        else
+            inquiry->notices.list.items[kept++] = notice;
+    }
+    inquiry->notices.list.count = kept;
+    tl_map_free(&read);
 }
 
 void tl_inquiry_finish(tl_inquiry *inquiry) {
-    for (size_t i = 0; i < inquiry->notices.list.count; i++)
+    for (size_t i = 0; inquiry->settings.paths.count == 1 && i < inquiry->notices.list.count; i++)
         if (!inquiry->notices.list.items[i].path)
-            inquiry->notices.list.items[i].path = inquiry->path;
+            inquiry->notices.list.items[i].path = inquiry->settings.paths.items[0];
     tl_notices_move(&inquiry->outer->notices, &inquiry->notices);
 }
 

@@ -7,30 +7,36 @@
 enum { TL_MOST_INNER_OPTIONS = 8 };
 
 typedef struct {
+    const char *name, *value; /* "" for a switch; one without a value is not set */
+} tl_inner_option;
+
+typedef struct {
     const tl_analysis *analysis;
-    struct {
-        const char *name, *value; /* "" for a switch; one without a value is not set */
-    } options[TL_MOST_INNER_OPTIONS];
+    tl_inner_option options[TL_MOST_INNER_OPTIONS];
     size_t limit; /* 0 for none */
     const char *sort;
+    int64_t window_ns; /* 0 for the run's */
     bool for_people;
-    bool is_aside; /* it follows a question that has already told which files are skipped or empty */
+    bool is_silent; /* its notices are dropped */
+    bool is_aside;  /* it follows a question that has already told which files are skipped or empty */
 } tl_question;
 
 /* It and all its replies last as long as the outer answer. */
 typedef struct tl_inquiry tl_inquiry;
 
-/* Questions get the run's common options, and none of the command's own. With a `path` they are about that
- * alone, and else about the run's paths. NULL on failure. */
-tl_inquiry *tl_inquiry_start(const tl_command *command, tl_run *run, const char *path, tl_answer *answer,
-                             tl_error *error);
+/* Questions get the run's common options, and none of the command's own. They are about these paths, or with
+ * a `count` of 0 about the run's. NULL on failure. */
+tl_inquiry *tl_inquiry_start(const tl_command *command, tl_run *run, char *const *paths, size_t count,
+                             tl_answer *answer, tl_error *error);
 /* The run that questions are put to. Its sources tell what the last one found. */
 tl_run *tl_inquiry_run(const tl_inquiry *inquiry);
 /* NULL on failure. */
 tl_answer *tl_ask(tl_inquiry *inquiry, const tl_question *question, tl_error *error);
-/* Those of all the questions so far, each once. */
-const tl_notices *tl_inquiry_notices(const tl_inquiry *inquiry);
-/* After the last question: gives those notices to the outer run. */
+/* A pass of the caller's own, as an aside. */
+void *tl_inquiry_fold(tl_inquiry *inquiry, const tl_fold *fold, tl_error *error);
+/* Forgets the notices of files that the last pass of `other` has read, and that so are its business. */
+void tl_inquiry_pardon(tl_inquiry *inquiry, const tl_run *other);
+/* After the last question: gives the outer run the notices of all, each once. */
 void tl_inquiry_finish(tl_inquiry *inquiry);
 /* Whether the last question met a trace of that tracer, or with NULL of any. A timer log is none. */
 bool tl_inquiry_met(const tl_inquiry *inquiry, const char *tracer);

@@ -86,7 +86,7 @@ void tl_add_quantity(tl_buffer *out, tl_value number, tl_role role) {
     }
 }
 
-static tl_words take_words(tl_buffer *text) {
+tl_words tl_take_words(tl_buffer *text) {
     tl_words words;
     snprintf(words.text, sizeof words.text, "%s", tl_buffer_string(text));
     tl_buffer_free(text);
@@ -99,7 +99,7 @@ tl_words tl_words_for(double number, tl_role role) {
         tl_add_quantity(&text, tl_real(number), role);
     else
         tl_buffer_add_char(&text, '-');
-    return take_words(&text);
+    return tl_take_words(&text);
 }
 
 tl_words tl_name_words(tl_value name) {
@@ -109,5 +109,5 @@ tl_words tl_name_words(tl_value name) {
     else
         tl_add_exact(&text, name);
     tl_buffer_repeat(&text, "(unnamed)", !text.length);
-    return take_words(&text);
+    return tl_take_words(&text);
 }

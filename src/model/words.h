@@ -13,6 +13,8 @@ typedef struct {
     char text[400];
 } tl_words;
 
+/* It frees the text. */
+tl_words tl_take_words(tl_buffer *text);
 tl_words tl_words_for(double number, tl_role role);
 tl_words tl_name_words(tl_value name);
 
@@ -25,5 +27,6 @@ static inline tl_words tl_count_words(double count) {
 }
 
 static inline tl_words tl_share_words(double part, double whole) {
-    return tl_words_for(100 * part / whole, TL_ROLE_PERCENT);
+    double percent = 100 * part / whole;
+    return percent > 0 && percent < 0.05 ? (tl_words){"<0.1%"} : tl_words_for(percent, TL_ROLE_PERCENT);
 }

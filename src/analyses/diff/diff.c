@@ -135,9 +135,13 @@ static bool compare(diff_plan *plan, diff_side *sides, tl_run *run, tl_answer *a
         tl_notices_add(&run->notices, TL_NOTICE_AMBIGUOUS, NULL, TL_NO_OFFSET, sides[side].mixes_sizes,
                        "a side has runs on different numbers of cores; they are taken as repeats");
     }
+    tl_notices_add(
+        &run->notices, TL_NOTICE_AMBIGUOUS, NULL, TL_NO_OFFSET, diff_join_steps(sides),
+        "the sides profiled different steps, so each side's are taken together, as ProfilerStep#*");
     diff_pairs pairs = {0};
     tl_table *table = tl_answer_add(answer, tl_run_table(run, &schema, 0), error);
-    bool ok = table && diff_judge(plan, sides, &pairs) && add_table(plan, sides, &pairs, run, table);
+    bool ok = table && !sides[DIFF_BASE].text.failed && !sides[DIFF_NEW].text.failed &&
+              diff_judge(plan, sides, &pairs) && add_table(plan, sides, &pairs, run, table);
     if (ok)
         diff_conclude(plan, &pairs, run, &answer->verdict);
     free(pairs.items);
@@ -151,7 +155,8 @@ bool diff_answer(tl_run *run, const char *base, const char *next, tl_answer *ans
     bool ok = diff_read_plan(run->settings, &plan, error) &&
               tl_run_ordering(run, columns, COLUMNS, "name", &ordering, error);
     for (diff_side *side = sides; ok && side < sides + DIFF_SIDES; side++) {
-        side->inquiry = tl_inquiry_start(&tl_diff.command, run, side->path, answer, error);
+        side->inquiry =
+            tl_inquiry_start(&tl_diff.command, run, (char *[]){(char *)side->path}, 1, answer, error);
         ok = side->inquiry;
     }
     ok = ok && compare(&plan, sides, run, answer, error);

@@ -88,7 +88,15 @@ bool diff_read_sides(diff_plan *plan, diff_side *sides, tl_error *error);
 /* Repeated runs give their mean. */
 bool diff_read_timers(diff_side *side, const tl_table *table, bool by_path, tl_error *error);
 
+/* ---- steps.c ---- */
+
+/* If the sides profiled different steps, each side's become one name. Returns whether they did. */
+bool diff_join_steps(diff_side *sides);
+
 /* ---- judge.c ---- */
+
+/* For qsort: by name and variant. */
+int diff_compare_entries(const void *left, const void *right);
 
 /* Those that matter most come first. It sorts the sides' entries. False without memory. */
 bool diff_judge(const diff_plan *plan, diff_side *sides, diff_pairs *pairs);

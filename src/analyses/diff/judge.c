@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static int compare_entries(const void *left, const void *right) {
+int diff_compare_entries(const void *left, const void *right) {
     const diff_entry *a = left;
     const diff_entry *b = right;
     int order = tl_slice_compare(a->name, b->name);
@@ -29,7 +29,7 @@ static bool pair_entries(const diff_side *sides, diff_pairs *pairs) {
         const diff_entry *next = pair.entries[DIFF_NEW];
         if (!base && !next)
             return true;
-        int order = base && next ? compare_entries(base, next) : !base - !next;
+        int order = base && next ? diff_compare_entries(base, next) : !base - !next;
         tl_slice name = (order > 0 ? next : base)->name;
         pair.has_variants = (last.has_variants && tl_slice_equal(diff_either(&last)->name, name)) ||
                             count_named(&sides[DIFF_BASE], at[DIFF_BASE], name) > 1 ||
@@ -125,13 +125,14 @@ static int by_importance(const void *left, const void *right) {
     int order = TL_ORDER(diff_fails(b), diff_fails(a));
     order = order ? order : TL_ORDER(importance_of(b), importance_of(a));
     order = order ? order : tl_value_compare(diff_either(b)->total, diff_either(a)->total);
-    return order ? order : compare_entries(diff_either(a), diff_either(b));
+    return order ? order : diff_compare_entries(diff_either(a), diff_either(b));
 }
 
 bool diff_judge(const diff_plan *plan, diff_side *sides, diff_pairs *pairs) {
     for (size_t side = 0; side < DIFF_SIDES; side++)
         if (sides[side].entries.count)
-            qsort(sides[side].entries.items, sides[side].entries.count, sizeof(diff_entry), compare_entries);
+            qsort(sides[side].entries.items, sides[side].entries.count, sizeof(diff_entry),
+                  diff_compare_entries);
     if (!pair_entries(sides, pairs))
         return false;
     if (!pairs->count)

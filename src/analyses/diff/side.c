@@ -4,17 +4,19 @@
 
 /* What "by" takes beside the fields of events. */
 typedef struct {
-    const char *by, *command, *table;
+    const char *by;
+    const tl_analysis *analysis;
+    const char *table;
     const char *keys[2], *variant;
 } grouping;
 
 static const grouping groupings[] = {
-    {"path", "tree", "tree", {"path"}},
-    {"stage", "requests", "request_stages", {"model", "stage"}, "version"},
-    {"syscall", "syscalls", "syscall_names", {"syscall"}},
+    {"path", &tl_tree, "tree", {"path"}},
+    {"stage", &tl_requests, "request_stages", {"model", "stage"}, "version"},
+    {"syscall", &tl_syscalls, "syscall_names", {"syscall"}},
 };
 
-static const grouping by_fields = {NULL, "top", "top"};
+static const grouping by_fields = {NULL, &tl_top, "top"};
 
 static const grouping *grouping_of(const char *by) {
     for (size_t i = 0; i < TL_COUNT(groupings); i++)
@@ -46,13 +48,15 @@ static tl_slice name_of(diff_side *side, const grouping *kind, const tl_table *t
     return keep(side, &name);
 }
 
-/* Every table of durations has three percentiles, and some give any other. */
-static double percentile_of(const tl_table *table, size_t row, double percent) {
-    const char *usual = percent == 50 ? "p50_ns" : percent == 90 ? "p90_ns" : percent == 99 ? "p99_ns" : NULL;
-    return tl_cell_number(table, row, usual ? usual : "percentile_ns");
+/* Most commands give any percentile, and the others the usual three. NULL if the table lacks it. */
+static const char *percentile_column(const tl_table *table, double percent) {
+    if (tl_column_of(table, "percentile_ns") != SIZE_MAX)
+        return "percentile_ns";
+    return percent == 50 ? "p50_ns" : percent == 90 ? "p90_ns" : percent == 99 ? "p99_ns" : NULL;
 }
 
 static diff_entry entry_of(const diff_plan *plan, const tl_table *table, size_t row) {
+    const char *percentile = percentile_column(table, plan->percent);
     double total = tl_cell_number(table, row, "total_ns");
     double count = tl_cell_number(table, row, "count");
     double mean = tl_column_of(table, "mean_ns") == SIZE_MAX && count > 0
@@ -62,7 +66,7 @@ static diff_entry entry_of(const diff_plan *plan, const tl_table *table, size_t 
                         .total = tl_cell(table, row, "total_ns"),
                         .mean = mean,
                         .self = tl_cell_number(table, row, "self_ns"),
-                        .percentile = percentile_of(table, row, plan->percent),
+                        .percentile = percentile ? tl_cell_number(table, row, percentile) : NAN,
                         .low = tl_cell_number(table, row, "percentile_low_ns"),
                         .high = tl_cell_number(table, row, "percentile_high_ns"),
                         /* The count includes events that have no duration. */
@@ -103,17 +107,19 @@ static bool read_side(const diff_plan *plan, diff_side *side, const char *by, tl
     const grouping *kind = grouping_of(by);
     /* A tree keeps the spread of its regions only when it is asked for a percentile. */
     const char *percent = plan->metric == DIFF_PERCENTILE ? plan->metric_name + 1 : kind->by ? "50" : NULL;
-    tl_question question = {tl_analysis_find(kind->command, error),
-                            {{"by", kind->by ? NULL : by}, {"percentile", percent}}};
+    tl_question question = {kind->analysis, {{"by", kind->by ? NULL : by}, {"percentile", percent}}};
     side->entries.count = 0;
     side->has_durations = false;
-    const tl_answer *reply = question.analysis ? tl_ask(side->inquiry, &question, error) : NULL;
+    const tl_answer *reply = tl_ask(side->inquiry, &question, error);
     if (!reply)
         return tl_outcome_lacks_traces(tl_inquiry_run(side->inquiry), error) && read_log(side, by, error);
     /* `tree` takes logs too, but by their mean rank, and without telling repeats apart. */
     if (!tl_inquiry_met(side->inquiry, NULL))
         return read_log(side, by, error);
-    return read_table(plan, side, kind, tl_reply_table(reply, kind->table)) || tl_out_of_memory(error);
+    const tl_table *table = tl_reply_table(reply, kind->table);
+    if (table && plan->metric == DIFF_PERCENTILE && !percentile_column(table, plan->percent))
+        return tl_fail(error, TL_ERROR_USAGE, "--by %s has only the percentiles p50, p90 and p99", by);
+    return read_table(plan, side, kind, table) || tl_out_of_memory(error);
 }
 
 static bool has_calls(const diff_side *side) {
