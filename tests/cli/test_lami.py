@@ -56,7 +56,9 @@ def test_results_are_the_declared_tables(words):
     tables = results(*words)
     assert any(table.rows for table in tables)
     assert all(table.name and table.range[0] > 0 for table in tables)
-    assert sum(len(table.rows) for table in tables) == len(ask(*words).rows)
+    answer = ask(*words)
+    rows = answer.table("stats") + answer.table("top") if words[0] == "overview" else answer.rows
+    assert sum(len(table.rows) for table in tables) == len(rows)
 
 
 @pytest.mark.parametrize(

@@ -38,8 +38,3 @@ def test_files_are_summed_or_listed(write):
     assert ask("stats", *paths).column("total_events", "num_unique_names", "num_files") == [(3, 2, 3)]
     answer = ask("stats", *paths, "--per-file", "--sort", "total_events")
     assert answer.column("total_events", "begin_ns") == [(2, 5000), (1, 1000), (0, None)]
-
-
-def test_a_path_alone_gives_stats_and_top(write):
-    path = write([span("a", 1, 1)])
-    assert ask(path).tables == ask("stats", path).tables + ask("top", path).tables

@@ -383,7 +383,7 @@ def test_tree_and_overview_take_logs(write):
     ]
     flat = write(logs.fms(CLOCKS))
     assert ask("tree", flat).column("self_ns", "percent") == [(None, 100), (None, 50), (None, 10)]
-    assert ask(flat).tables == ask("timers", flat).tables
+    assert ask(flat).table("timers") == ask("timers", flat).table("timers")
 
 
 @pytest.mark.parametrize("seed", range(8))

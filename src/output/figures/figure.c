@@ -7,11 +7,9 @@ static const struct {
     const char *table, *columns[2];
     draw_fn draw;
 } kinds[] = {
-    {"scaling", {0}, tl_draw_scaling},
-    {"comparison", {0}, tl_draw_comparison},
-    {"diff", {0}, tl_draw_changes},
-    {"activity", {0}, tl_draw_activity},
-    {NULL, {"series", "low_ns"}, tl_draw_histograms},
+    {"scaling", {0}, tl_draw_scaling},       {"comparison", {0}, tl_draw_comparison},
+    {"diff", {0}, tl_draw_changes},          {"activity", {0}, tl_draw_activity},
+    {"io_timeline", {0}, tl_draw_bandwidth}, {NULL, {"series", "low_ns"}, tl_draw_histograms},
 };
 
 static draw_fn find_kind(const tl_table *table) {

@@ -28,4 +28,5 @@ bool tl_draw_scaling(tl_figure *figure, const tl_table *table);
 bool tl_draw_comparison(tl_figure *figure, const tl_table *table);
 bool tl_draw_changes(tl_figure *figure, const tl_table *table);
 bool tl_draw_activity(tl_figure *figure, const tl_table *table);
+bool tl_draw_bandwidth(tl_figure *figure, const tl_table *table);
 bool tl_draw_histograms(tl_figure *figure, const tl_table *table);

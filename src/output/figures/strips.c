@@ -95,3 +95,33 @@ bool tl_draw_activity(tl_figure *figure, const tl_table *table) {
     tl_chart_axis axis = {"time from the first event", .from_zero = true, .format = tl_duration_tick};
     return draw_strips(figure, table, &axis, describe_activity);
 }
+
+static tl_chart_strip bandwidth_strip(tl_figure *figure, const tl_table *table, bool writes,
+                                      tl_chart_bin *bins) {
+    double peak = 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        double low = (double)((tl_i128)tl_cell(table, row, "ts_ns").i - tl_cell(table, 0, "ts_ns").i);
+        bins[row] =
+            (tl_chart_bin){low, low + tl_cell_number(table, row, "dur_ns"),
+                           tl_cell_number(table, row, writes ? "write_throughput" : "read_throughput")};
+        begin_tip(figure, &bins[row]);
+        tl_buffer_add_string(&figure->scratch, tl_words_for(bins[row].value, TL_ROLE_RATE).text);
+        bins[row].tip = tl_figure_keep(figure);
+        peak = fmax(peak, bins[row].value);
+    }
+    tl_buffer_printf(&figure->scratch, "peak %s", tl_words_for(peak, TL_ROLE_RATE).text);
+    return (tl_chart_strip){tl_slice_of(writes ? "write" : "read"), tl_figure_keep(figure), bins,
+                            table->row_count, writes};
+}
+
+bool tl_draw_bandwidth(tl_figure *figure, const tl_table *table) {
+    tl_chart_axis axis = {"time from the first I/O call", .from_zero = true, .format = tl_duration_tick};
+    tl_chart_bin *bins = calloc(2 * table->row_count, sizeof *bins);
+    if (!bins)
+        return false;
+    tl_chart_strip strips[] = {bandwidth_strip(figure, table, false, bins),
+                               bandwidth_strip(figure, table, true, bins + table->row_count)};
+    tl_chart_add_strips(figure->chart, &axis, strips, TL_COUNT(strips));
+    free(bins);
+    return true;
+}

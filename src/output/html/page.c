@@ -106,7 +106,8 @@ static void add_figure(tl_writer *writer, const tl_table *table) {
 
 /* The bins of these show under the pointer, and would make a dull table. */
 static bool is_only_drawn(const tl_table *table) {
-    return table->row_count && (!strcmp(table->name, "activity") || !strcmp(table->name, "latency"));
+    return table->row_count && (!strcmp(table->name, "activity") || !strcmp(table->name, "latency") ||
+                                !strcmp(table->name, "io_timeline"));
 }
 
 static bool is_tree(const tl_table *table) {

@@ -1,7 +1,7 @@
 // The frame of the page. Text from a trace is only ever set as textContent.
 "use strict";
 
-const SHORT_TITLES = { overview: "Overview", diff: "Changes" };
+const SHORT_TITLES = { overview: "Overview", diff: "Changes", scaling: "Scaling", self_time: "Self time" };
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -35,7 +35,8 @@ function addNavigation() {
   const links = [...document.querySelectorAll("section")].map((section, index) => {
     const title = section.querySelector("h2").textContent;
     section.id = `section-${index}`;
-    const textContent = SHORT_TITLES[section.className] ?? title;
+    const withoutFolders = section.className === "timers" ? title.split("/").at(-1) : title;
+    const textContent = SHORT_TITLES[section.className] ?? withoutFolders;
     return element("a", { href: `#${section.id}`, textContent, title });
   });
   const brand = element("strong", { textContent: "tracelode" });

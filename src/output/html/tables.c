@@ -14,15 +14,15 @@ static void add_heading(tl_writer *writer, const tl_column *column) {
 }
 
 void tl_html_sentences(tl_writer *writer, const tl_table *table) {
-    static const char *const tags[][2] = {{"<dt>", "</dt><dd>"}, {"<p>", "</p>"}, {"<code>", "</code>"}};
     add(writer, "<dl class=\"sentences\">\n");
     size_t row = 0;
     for (; row < table->row_count && tl_html_has_room(writer); row++) {
         const tl_value *cells = tl_table_row(table, row);
-        for (size_t i = 0; i < TL_MIN(table->columns.count, TL_COUNT(tags)) && (!i || cells[i].type); i++) {
-            add(writer, tags[i][0]);
+        for (size_t i = 0; i < table->columns.count; i++) {
+            bool is_command = !strcmp(table->columns.items[i].name, "command");
+            add(writer, !i ? "<dt>" : is_command ? "<code>" : "<p>");
             tl_html_value(writer, table, cells[i], i);
-            add(writer, tags[i][1]);
+            add(writer, !i ? "</dt><dd>" : is_command ? "</code>" : "</p>");
         }
         add(writer, "</dd>\n");
     }

@@ -24,7 +24,7 @@ function styleColumn(heading, cells) {
   for (const cell of cells) {
     cell.classList.add(...heading.classList);
     if (isBar && most > 0) cell.style.setProperty("--share", `${(100 * (cell.dataset.v ?? 0)) / most}%`);
-    if (cell.textContent.length > 40) cell.title = cell.textContent;
+    if (cell.textContent.length > 20) cell.title = cell.textContent;
     if (["verdict", "gate"].includes(heading.textContent)) cell.dataset.verdict = cell.textContent;
   }
 }
@@ -76,6 +76,7 @@ function enliven(grid) {
   });
   if (rows.length > FOLDED_ROWS) grid.after(element("div", { className: "tools" }, more, filter));
   show();
+  table.classList.toggle("tight", grid.scrollWidth > grid.clientWidth);
 }
 
 document.querySelectorAll(".grid").forEach(enliven);

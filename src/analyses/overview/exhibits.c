@@ -1,0 +1,120 @@
+/* Which of a survey's tables are shown, in what order, and how much of each. */
+#include "analyses/overview/survey.h"
+#include "base/abridge.h"
+
+#include <stdlib.h>
+
+enum { SCREEN_TABLES = 2, SCREEN_FINDINGS = 4, SCREEN_LABEL = 48 };
+
+tl_table *survey_show(survey *s, const tl_answer *reply, const char *name, survey_place place) {
+    tl_table *table = tl_reply_table(reply, name);
+    return tl_rows_of(table) && survey_show_table(s, table, place) ? table : NULL;
+}
+
+bool survey_show_table(survey *s, tl_table *table, survey_place place) {
+    return survey_has_memory(s, tl_array_push(&s->exhibits, (survey_exhibit){s->subject, table, place}));
+}
+
+tl_table *survey_new_table(survey *s, const tl_schema *schema, survey_place place) {
+    tl_table *table = s->failed ? NULL : tl_run_table(s->run, schema, 0);
+    if (survey_has_memory(s, table && tl_array_push(&s->exhibits, (survey_exhibit){NULL, table, place})))
+        return table;
+    tl_table_free(table);
+    return NULL;
+}
+
+static void keep_rows(tl_table *table, size_t rows) {
+    if (!rows || table->row_count <= rows)
+        return;
+    table->omitted_rows += table->row_count - rows;
+    table->row_count = rows;
+    table->cells.count = rows * table->columns.count;
+}
+
+/* Their rows make sense only together, and their commands have applied a limit of their own kind. */
+static bool is_whole(const survey_exhibit *exhibit) {
+    return (exhibit->place == SURVEY_CHART && strcmp(exhibit->table->name, "diff") != 0) ||
+           !strcmp(exhibit->table->name, "scaling") || !strcmp(exhibit->table->name, "tree");
+}
+
+static void abridge_column(tl_table *table, size_t column) {
+    tl_buffer text = {0};
+    for (size_t row = 0; row < table->row_count; row++) {
+        tl_value *cell = &table->cells.items[row * table->columns.count + column];
+        if (cell->type != TL_TEXT || cell->length <= SCREEN_LABEL)
+            continue;
+        text.length = 0;
+        tl_add_abridged(&text, tl_value_text(*cell), SCREEN_LABEL);
+        *cell = tl_table_keep(table, TL_TEXT, &text);
+    }
+    tl_buffer_free(&text);
+}
+
+/* The command that made it shows the rest. */
+static void narrow(tl_table *table) {
+    for (size_t i = 0; i < table->columns.count; i++) {
+        bool is_known = false;
+        for (size_t row = 0; row < table->row_count; row++)
+            is_known |= tl_table_row(table, row)[i].type != TL_NULL;
+        tl_column *column = &table->columns.items[i];
+        column->show |= !is_known || column->show & TL_SHOW_IF_ROOM ? TL_SHOW_NEVER : 0;
+        abridge_column(table, i);
+    }
+}
+
+static void hand_over(survey *s, survey_exhibit *exhibit) {
+    tl_table *table = exhibit->table;
+    if (s->failed || !table)
+        return;
+    if (table->layout != TL_LAYOUT_TEXT && !is_whole(exhibit))
+        keep_rows(table, s->rows);
+    if (table->layout != TL_LAYOUT_TEXT && s->run->settings->for_people)
+        narrow(table);
+    if (!survey_has_memory(s, !table->text.failed) || (s->is_for_people && !table->row_count))
+        return;
+    s->failed = exhibit->inquiry ? !tl_inquiry_show(exhibit->inquiry, table, s->error)
+                                 : !tl_answer_add(s->answer, table, s->error);
+    exhibit->table = NULL;
+}
+
+static bool is_shown(const survey *s, survey_place place, size_t *room) {
+    if (place == SURVEY_PLAIN)
+        return !s->is_for_people;
+    if (s->is_report || place != SURVEY_HEADLINE)
+        return s->is_report || place == SURVEY_LEAD;
+    return !s->is_for_people || (*room && (*room)--);
+}
+
+static const char *const first_charts[] = {"diff", "scaling", "activity", "io_timeline", "tree"};
+
+/* Those charts come first, then the others, and then the tables. */
+static size_t turn_of(const survey_exhibit *exhibit) {
+    size_t turn = 0;
+    while (turn < TL_COUNT(first_charts) && strcmp(exhibit->table->name, first_charts[turn]) != 0)
+        turn++;
+    return exhibit->place == SURVEY_CHART ? turn : TL_COUNT(first_charts) + 1;
+}
+
+void survey_arrange(survey *s) {
+    survey_exhibit sentences[] = {{NULL, s->about}, {NULL, s->findings}, {NULL, s->commands}};
+    size_t room = SCREEN_TABLES;
+    for (size_t i = 0; i < s->exhibits.count; i++)
+        room -= room && s->exhibits.items[i].place == SURVEY_LEAD;
+    if (!s->failed && !s->is_report && s->is_for_people && !tl_setting_text(s->run->settings, "limit"))
+        keep_rows(s->findings, SCREEN_FINDINGS);
+    hand_over(s, &sentences[0]);
+    hand_over(s, &sentences[1]);
+    for (size_t turn = 0; turn <= TL_COUNT(first_charts) + 1; turn++)
+        for (size_t i = 0; i < s->exhibits.count; i++) {
+            survey_exhibit *exhibit = &s->exhibits.items[i];
+            if (exhibit->table && turn_of(exhibit) == turn && is_shown(s, exhibit->place, &room))
+                hand_over(s, exhibit);
+        }
+    hand_over(s, &sentences[2]);
+    for (size_t i = 0; i < TL_COUNT(sentences); i++)
+        tl_table_free(sentences[i].table);
+    for (size_t i = 0; i < s->exhibits.count; i++)
+        if (!s->exhibits.items[i].inquiry)
+            tl_table_free(s->exhibits.items[i].table);
+    free(s->exhibits.items);
+}

@@ -1,0 +1,73 @@
+#include "analyses/overview/survey.h"
+
+enum { LOG_SERIES = 10 };
+
+static const tl_column columns[] = {
+    {"series"}, {"low_ns", TL_ROLE_NS}, {"high_ns", TL_ROLE_NS}, {"count", TL_ROLE_AMOUNT, TL_SHOW_BAR}};
+
+const tl_schema survey_latency_schema = TL_SCHEMA("latency", "How long calls take", columns);
+
+static tl_value lower_edge(size_t bin) {
+    return tl_wide(bin < 2 ? (tl_i128)bin : (tl_i128)(2 + bin % 2) << (bin / 2 - 1));
+}
+
+void survey_add_histogram(survey *s, tl_table *table, tl_value series, const survey_histogram *histogram) {
+    for (size_t bin = 0; table && bin < SURVEY_DURATION_BINS; bin++) {
+        if (!histogram->counts[bin])
+            continue;
+        tl_value *cells = tl_table_add_row(table);
+        if (!survey_has_memory(s, cells))
+            return;
+        cells[0] = series;
+        cells[1] = lower_edge(bin);
+        cells[2] = lower_edge(bin + 1);
+        cells[3] = tl_uint(histogram->counts[bin]);
+    }
+}
+
+typedef struct {
+    const char *column; /* NULL for one series */
+    tl_value names[LOG_SERIES];
+    survey_histogram histograms[LOG_SERIES];
+    size_t count;
+} log_series;
+
+static void add_page(log_series *series, const tl_table *page) {
+    size_t duration = tl_column_of(page, "dur_ns");
+    size_t key = series->column ? tl_column_of(page, series->column) : 0;
+    for (size_t row = 0; duration != SIZE_MAX && key != SIZE_MAX && row < page->row_count; row++) {
+        const tl_value *cells = tl_table_row(page, row);
+        size_t at = 0;
+        while (series->column && at < series->count && tl_value_compare(cells[key], series->names[at]))
+            at++;
+        if (at < series->count && cells[duration].type == TL_INT && cells[duration].i >= 0)
+            survey_histogram_add(&series->histograms[at], (uint64_t)cells[duration].i);
+    }
+}
+
+void survey_chart_log(survey *s, tl_question question, const char *title, const tl_table *table,
+                      const char *column) {
+    log_series series = {table ? column : NULL,
+                         {tl_text(tl_slice_of(column))},
+                         .count = table ? TL_MIN(table->row_count, LOG_SERIES) : 1};
+    for (size_t i = 0; table && i < series.count; i++)
+        series.names[i] = tl_cell(table, i, column);
+    tl_answer *reply = s->is_report ? survey_ask(s, question) : NULL;
+    if (!reply)
+        return;
+    for (size_t i = 0; i < reply->pages.count; i++) {
+        const tl_pages *pages = &reply->pages.items[i];
+        const tl_table *page = NULL;
+        while (pages->next && !s->failed && !(s->failed = !pages->next(pages->state, &page, s->error)) &&
+               page)
+            add_page(&series, page);
+    }
+    /* A log may hold as much as "memory" allows. */
+    tl_answer_free(reply);
+    *reply = (tl_answer){0};
+    tl_table *chart = survey_new_table(s, &survey_latency_schema, SURVEY_CHART);
+    for (size_t i = 0; chart && i < series.count; i++) {
+        chart->title = title;
+        survey_add_histogram(s, chart, series.names[i], &series.histograms[i]);
+    }
+}

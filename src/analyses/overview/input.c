@@ -1,0 +1,68 @@
+/* Traces and timer logs have different readers, and one input may hold both. */
+#include "analyses/overview/survey.h"
+#include "query/outcome.h"
+
+#include <stdlib.h>
+
+typedef TL_ARRAY(char *) path_list;
+
+enum { HOLDS_TRACE = 1, HOLDS_OTHER = 2 };
+
+/* By the last pass. Where that failed, a path without a trace must hold a log; and else any other file may be
+ * one. */
+static bool sort_paths(const tl_run *run, bool has_failed, path_list *traces, path_list *logs) {
+    unsigned *contents = calloc(run->settings->paths.count, sizeof *contents);
+    tl_source_walk walk = {0};
+    for (const tl_source *source; contents && (source = tl_next_source(run, &walk));) {
+        const tl_reading *reading = &source->reading;
+        bool is_nothing = reading->is_archive || reading->is_empty || source->refusal;
+        contents[source->root] |= reading->is_trace ? HOLDS_TRACE : is_nothing ? 0 : HOLDS_OTHER;
+    }
+    bool ok = contents;
+    for (size_t i = 0; ok && i < run->settings->paths.count; i++) {
+        char *path = run->settings->paths.items[i];
+        bool is_for_logs = has_failed ? !(contents[i] & HOLDS_TRACE) : contents[i] & HOLDS_OTHER;
+        ok = (!(contents[i] & HOLDS_TRACE) || tl_array_push(traces, path)) &&
+             (!is_for_logs || tl_array_push(logs, path));
+    }
+    free(contents);
+    return ok;
+}
+
+static bool open_traces(survey *s, path_list paths) {
+    s->traces = tl_inquiry_start(s->command, s->run, paths.items, paths.count, s->answer, s->error);
+    s->stats =
+        s->traces ? tl_reply_table(tl_ask(s->traces, &(tl_question){&tl_stats}, s->error), "stats") : NULL;
+    return s->stats;
+}
+
+/* The only inquiry can have the run's own sources, and with them what standard input has given. Where there
+ * are no timers at all, the error that stands says more. */
+static bool open_logs(survey *s, path_list paths, bool are_optional) {
+    tl_error error = {TL_OK};
+    s->logs =
+        tl_inquiry_start(s->command, s->run, paths.items, s->traces ? paths.count : 0, s->answer, &error);
+    if (s->logs && tl_ask(s->logs, &(tl_question){&tl_timers, .limit = 1, .is_aside = s->traces}, &error))
+        return true;
+    if (!s->logs || !tl_outcome_lacks_traces(tl_inquiry_run(s->logs), &error))
+        *s->error = error;
+    s->logs = NULL;
+    return are_optional && (error.status == TL_ERROR_INPUT || error.status == TL_ERROR_USAGE);
+}
+
+void survey_divide_input(survey *s) {
+    path_list traces = {0};
+    path_list logs = {0};
+    bool are_traces = open_traces(s, traces);
+    bool ok = are_traces || (s->traces && s->error->status == TL_ERROR_INPUT);
+    ok = ok && (sort_paths(s->run, !are_traces, &traces, &logs) || tl_out_of_memory(s->error));
+    if (ok && !are_traces) {
+        s->traces = NULL;
+        ok = logs.count && (!traces.count || open_traces(s, traces));
+    }
+    s->failed = !ok || (logs.count && !open_logs(s, logs, are_traces));
+    if (!s->failed)
+        *s->error = (tl_error){TL_OK};
+    free(traces.items);
+    free(logs.items);
+}

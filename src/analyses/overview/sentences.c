@@ -1,0 +1,164 @@
+/* A survey's sentences, and its commands, which must be safe to paste into a shell whatever a trace holds. */
+#include "analyses/overview/survey.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { NAMED_PATHS = 4, LONGEST_TYPED = 120, LONGEST_FINDING = 1600 };
+
+static const tl_column about_columns[] = {{"topic"}, {"text"}};
+static const tl_column finding_columns[] = {{"kind"}, {"text"}, {"command"}};
+static const tl_column command_columns[] = {{"topic"}, {"command"}};
+
+const tl_schema survey_about_schema = TL_SCHEMA("overview", "Overview", about_columns);
+const tl_schema survey_findings_schema = TL_SCHEMA("findings", "Findings", finding_columns);
+const tl_schema survey_commands_schema = TL_SCHEMA("commands", "To dig deeper", command_columns);
+
+static void add_shell_word(tl_buffer *out, tl_slice word) {
+    bool is_plain = word.length;
+    for (size_t i = 0; i < word.length; i++)
+        is_plain &=
+            word.data[i] &&
+            strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%", word.data[i]);
+    tl_buffer_repeat(out, "'", !is_plain);
+    for (size_t i = 0; i < word.length; i++)
+        if (word.data[i] == '\'')
+            tl_buffer_add_string(out, "'\\''");
+        else
+            tl_buffer_add_char(out, word.data[i]);
+    tl_buffer_repeat(out, "'", !is_plain);
+}
+
+/* Shells differ on a backslash within quotes. */
+static bool can_be_typed(tl_slice text, size_t most) {
+    if (text.length > most || tl_slice_has(text, "\\"))
+        return false;
+    tl_buffer shown = {0};
+    tl_add_printable(&shown, text);
+    bool is_same = tl_slice_equal(tl_buffer_slice(&shown), text);
+    tl_buffer_free(&shown);
+    return is_same;
+}
+
+static void add_paths(tl_buffer *out, const tl_settings *settings) {
+    bool are_named = settings->paths.count <= NAMED_PATHS;
+    for (size_t i = 0; are_named && i < settings->paths.count; i++)
+        are_named = can_be_typed(tl_slice_of(settings->paths.items[i]), (size_t)2 * LONGEST_TYPED);
+    tl_buffer_repeat(out, " PATH...", !are_named);
+    for (size_t i = 0; are_named && i < settings->paths.count; i++) {
+        const char *path = settings->paths.items[i];
+        tl_buffer_add_string(out, path[0] == '-' && path[1] ? " ./" : " ");
+        add_shell_word(out, tl_slice_of(path));
+    }
+}
+
+/* A command must see the events that its finding is about. */
+static void add_selection(tl_buffer *out, const tl_settings *settings) {
+    static const char *const names[] = {"where", "begin", "end",       "timerange",
+                                        "gmt",   "shift", "intersect", "no-intersect"};
+    for (size_t i = 0; i < settings->options.count; i++) {
+        const tl_setting *option = &settings->options.items[i];
+        for (size_t j = 0; j < TL_COUNT(names); j++) {
+            if (strcmp(option->name, names[j]) != 0)
+                continue;
+            tl_buffer_printf(out, " --%s%s", option->name, option->value[0] ? " " : "");
+            if (option->value[0])
+                add_shell_word(out, tl_slice_of(option->value));
+        }
+    }
+}
+
+static tl_value command_cell(const survey *s, tl_table *table, survey_dig dig) {
+    const tl_settings *settings = s->subject ? tl_inquiry_run(s->subject)->settings : s->run->settings;
+    tl_buffer text = {0};
+    tl_buffer_printf(&text, "tracelode %s", dig.name);
+    add_paths(&text, settings);
+    add_selection(&text, settings);
+    if (dig.options && dig.options[0])
+        tl_buffer_printf(&text, " %s", dig.options);
+    tl_value cell = tl_table_keep(table, TL_TEXT, &text);
+    tl_buffer_free(&text);
+    return cell;
+}
+
+static tl_value *add_row(survey *s, tl_table *table, const char *label) {
+    tl_value *cells = s->failed ? NULL : tl_table_add_row(table);
+    survey_has_memory(s, cells);
+    if (cells)
+        cells[0] = tl_text(tl_slice_of(label));
+    return cells;
+}
+
+void survey_tell(survey *s, const char *topic, tl_buffer *text) {
+    tl_value *cells = add_row(s, s->about, topic);
+    if (cells)
+        cells[1] = tl_table_keep(s->about, TL_TEXT, text);
+    tl_buffer_free(text);
+}
+
+void survey_find(survey *s, const char *kind, survey_dig dig, const char *format, ...) {
+    char text[LONGEST_FINDING];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    tl_value *cells = add_row(s, s->findings, kind);
+    if (!cells)
+        return;
+    cells[1] = tl_text(tl_arena_copy(&s->findings->text, tl_slice_of(text)));
+    cells[2] = command_cell(s, s->findings, dig);
+}
+
+void survey_offer(survey *s, const char *topic, survey_dig dig) {
+    tl_value *cells = add_row(s, s->commands, topic);
+    if (cells)
+        cells[1] = command_cell(s, s->commands, dig);
+}
+
+tl_words survey_plural(double count, const char *noun) {
+    tl_words words;
+    snprintf(words.text, sizeof words.text, "%.40s %s%s", tl_count_words(count).text, noun,
+             count == 1 ? "" : "s");
+    return words;
+}
+
+/* Nothing rather than a part, which could end within quotes. */
+static tl_words take_whole(tl_buffer *text) {
+    tl_words words = {""};
+    if (!text->failed && text->length && text->length < sizeof words.text)
+        memcpy(words.text, text->data, text->length);
+    tl_buffer_free(text);
+    return words;
+}
+
+tl_words survey_option(const char *before, tl_slice word) {
+    tl_buffer text = {0};
+    if (can_be_typed(word, sizeof(tl_words))) {
+        tl_buffer_printf(&text, "%s ", before);
+        add_shell_word(&text, word);
+    }
+    return take_whole(&text);
+}
+
+bool survey_can_quote(tl_slice text) {
+    return can_be_typed(text, LONGEST_TYPED) && !tl_slice_has(text, "\"");
+}
+
+tl_words survey_where(const char *before, const char *field, tl_value value, const char *condition) {
+    tl_buffer filter = {0};
+    if (tl_value_is_number(value) || (value.type == TL_TEXT && survey_can_quote(tl_value_text(value)))) {
+        tl_buffer_printf(&filter, "%s == ", field);
+        tl_add_json_value(&filter, value);
+    }
+    if (condition)
+        tl_buffer_printf(&filter, "%s%s", filter.length ? " && " : "", condition);
+    tl_buffer text = {0};
+    tl_buffer_add_string(&text, before);
+    if (filter.length) {
+        tl_buffer_add_string(&text, before[0] ? " --where " : "--where ");
+        add_shell_word(&text, tl_buffer_slice(&filter));
+    }
+    tl_buffer_free(&filter);
+    return take_whole(&text);
+}

@@ -1,0 +1,184 @@
+/* For any trace with durations: where the time goes, and calls that now and then take far longer. */
+#include "analyses/overview/survey.h"
+#include "query/nesting.h"
+
+#include <stdio.h>
+
+enum { REPORT_REGIONS = 3000, LEAST_TAIL_CALLS = 100, TAIL_FACTOR = 10 };
+
+#define HOT_SHARE 0.25
+#define LOW_USE 0.3
+#define LEAST_USE_PERCENT 10.0
+#define TAIL_SHARE 0.2   /* of its name's time */
+#define TAIL_WEIGHT 0.02 /* of the trace's span */
+
+static const tl_column self_columns[] = {
+    {"name"}, {"count", TL_ROLE_AMOUNT}, {"self_ns", TL_ROLE_NS, TL_SHOW_BAR}, {"percent", TL_ROLE_PERCENT}};
+static const tl_schema self_schema =
+    TL_SCHEMA("self_time", "Time in each name itself, without what it calls", self_columns);
+
+static bool add_self_times(const tl_run *run, const tl_profile *profile, tl_table *table) {
+    tl_map names = tl_map_make(1, sizeof(survey_sum));
+    tl_u128 whole = 0;
+    bool ok = true;
+    for (tl_region_id id = 0; ok && id < tl_profile_size(profile); id++) {
+        const tl_region *region = tl_profile_region(profile, id);
+        if (region->parent == TL_NO_REGION || region->lacks_self)
+            continue;
+        survey_sum *sum = tl_map_put(&names, &(uint64_t){region->name});
+        tl_u128 self_ns = (tl_u128)TL_MAX(region->self_ns, 0);
+        if ((ok = sum))
+            *sum = (survey_sum){sum->count + region->count, sum->total_ns + self_ns};
+        whole += self_ns;
+    }
+    for (size_t i = 0; ok && whole && i < names.count; i++) {
+        const survey_sum *sum = tl_map_value(&names, i);
+        tl_value *cells = tl_table_add_row(table);
+        if (!(ok = cells))
+            break;
+        cells[0] = tl_pooled(run->pool, (tl_string_id)*tl_map_key(&names, i));
+        cells[1] = sum->count ? tl_uint(sum->count) : tl_null();
+        cells[2] = tl_wide((tl_i128)sum->total_ns);
+        cells[3] = tl_real(100 * (double)sum->total_ns / (double)whole);
+    }
+    tl_map_free(&names);
+    return ok;
+}
+
+static bool answer_self_times(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
+    tl_profile profile = tl_profile_make();
+    tl_table *table = tl_nest_spans(run, false, &profile, error)
+                          ? tl_answer_add(answer, tl_run_table(run, &self_schema, 0), error)
+                          : NULL;
+    bool ok = table && (add_self_times(run, &profile, table) || tl_out_of_memory(error));
+    if (ok)
+        tl_table_arrange(table, &(tl_ordering){tl_column_of(table, "self_ns"), true}, 1, run->limit);
+    tl_profile_free(&profile);
+    return ok;
+}
+
+static const tl_analysis self_times = {.answer = answer_self_times};
+
+static void find_hot_spot(survey *s, const tl_table *table) {
+    double percent = tl_cell_number(table, 0, "percent");
+    double calls = tl_cell_number(table, 0, "count");
+    if (!table || !survey_stands_out(percent, 100, HOT_SHARE, table->row_count + table->omitted_rows))
+        return;
+    survey_find(s, "hot spot", (survey_dig){"tree", "--threshold 1%"},
+                "%s takes %s of the traced time by itself: %s%s%s.",
+                tl_name_words(tl_cell(table, 0, "name")).text, tl_share_words(percent, 100).text,
+                tl_time_words(tl_cell_number(table, 0, "self_ns")).text, calls > 0 ? " in " : "",
+                calls > 0 ? survey_plural(calls, "call").text : "");
+}
+
+/* The calls from the 99th percentile up take at least this long together. */
+static double tail_time(const tl_table *top, size_t row) {
+    double calls = round(tl_cell_number(top, row, "total_ns") / tl_cell_number(top, row, "mean_ns"));
+    double p99 = tl_cell_number(top, row, "p99_ns");
+    bool has_tail = calls >= LEAST_TAIL_CALLS && p99 >= TAIL_FACTOR * tl_cell_number(top, row, "p50_ns");
+    double time = tl_cell_number(top, row, "max_ns") + (floor(calls / 100) - 1) * p99;
+    return has_tail && time >= TAIL_SHARE * tl_cell_number(top, row, "total_ns") ? time : 0;
+}
+
+/* A name that calls others is long or short with them, and one that calls itself always has a tail. */
+static bool is_leaf(const survey *s, const tl_table *self, size_t row) {
+    for (size_t i = 0; i < TL_MIN(tl_rows_of(self), SURVEY_READ_ROWS); i++)
+        if (!tl_value_compare(tl_cell(self, i, "name"), tl_cell(s->top, row, "name")))
+            return tl_cell_number(self, i, "self_ns") >= 0.9 * tl_cell_number(s->top, row, "total_ns");
+    return false;
+}
+
+static void find_tail(survey *s, const tl_table *self) {
+    size_t worst = SIZE_MAX;
+    double most = TAIL_WEIGHT * (double)s->census->span_ns;
+    for (size_t row = 0; row < TL_MIN(tl_rows_of(s->top), SURVEY_READ_ROWS); row++)
+        if (tail_time(s->top, row) > most && is_leaf(s, self, row))
+            most = tail_time(s->top, worst = row);
+    if (worst == SIZE_MAX)
+        return;
+    tl_value name = tl_cell(s->top, worst, "name");
+    char condition[48];
+    snprintf(condition, sizeof condition, "dur >= %.0f",
+             floor(0.99 * tl_cell_number(s->top, worst, "p99_ns")));
+    survey_find(
+        s, "tail", (survey_dig){"events", survey_where("", "name", name, condition).text},
+        "The slowest 1%% of the calls of %s take at least %s of its time: p99 is %s, and the median %s.",
+        tl_name_words(name).text, tl_share_words(most, tl_cell_number(s->top, worst, "total_ns")).text,
+        tl_time_words(tl_cell_number(s->top, worst, "p99_ns")).text,
+        tl_time_words(tl_cell_number(s->top, worst, "p50_ns")).text);
+}
+
+/* In a profile that knows its kernels' work and its device: the heavy region that wastes the most time. */
+static void find_low_use(survey *s, const tl_table *tree) {
+    size_t worst = SIZE_MAX;
+    double most = 0;
+    for (size_t row = 0; row < tl_rows_of(tree); row++) {
+        double use = tl_cell_number(tree, row, "util");
+        double percent = tl_cell_number(tree, row, "percent");
+        if (use > 0 && use < LOW_USE && percent >= LEAST_USE_PERCENT && percent * (1 - use) > most) {
+            most = percent * (1 - use);
+            worst = row;
+        }
+    }
+    if (worst != SIZE_MAX)
+        survey_find(
+            s, "low use", (survey_dig){"tree", "--metric util"},
+            "%s takes %s of the time, and reaches only %s of the device's peak in arithmetic or bandwidth.",
+            tl_name_words(tl_cell(tree, worst, "name")).text,
+            tl_share_words(tl_cell_number(tree, worst, "percent"), 100).text,
+            tl_share_words(tl_cell_number(tree, worst, "util"), 1).text);
+}
+
+/* Nesting needs a sort, which the screen is spared where a topic has said more. */
+void survey_spans(survey *s) {
+    bool is_profile = survey_traces_by(s, "hatchet");
+    if (!s->has_durations && !is_profile)
+        return;
+    survey_offer(s, "call tree", (survey_dig){"tree"});
+    const tl_table *tree = NULL;
+    if (s->is_report || is_profile) {
+        tl_question question = {&tl_tree, .limit = s->is_report ? REPORT_REGIONS : 2 * s->rows,
+                                .for_people = s->is_for_people};
+        tree = survey_show(s, survey_ask(s, question), "tree", s->is_report ? SURVEY_CHART : SURVEY_LEAD);
+    }
+    if (s->is_explained && !s->is_report)
+        return;
+    const tl_answer *reply = survey_ask(s, (tl_question){&self_times, .limit = survey_enough_rows(s)});
+    const tl_table *self =
+        survey_show(s, reply, self_schema.name, is_profile ? SURVEY_DETAIL : SURVEY_HEADLINE);
+    if (s->is_explained)
+        return;
+    find_hot_spot(s, self);
+    find_tail(s, self);
+    find_low_use(s, tree);
+    s->is_explained = is_profile;
+}
+
+void survey_show_top(survey *s) {
+    tl_ordering ordering;
+    if (!s->failed && s->run->sort) {
+        s->failed =
+            !tl_run_ordering(s->run, s->top->columns.items, s->top->columns.count, NULL, &ordering, s->error);
+        s->top =
+            s->failed
+                ? NULL
+                : tl_reply_table(
+                      survey_ask(s, (tl_question){&tl_top, .limit = s->rows, .sort = s->run->sort}), "top");
+    }
+    if (!s->top)
+        return;
+    for (size_t i = tl_column_of(s->top, "total_ns"); !s->has_durations && i < s->top->columns.count; i++)
+        s->top->columns.items[i].show = TL_SHOW_NEVER;
+    if (!s->has_durations) {
+        s->top->title = "Events by name";
+        s->top->columns.items[tl_column_of(s->top, "count")].show = TL_SHOW_BAR;
+    }
+    survey_show_table(s, s->top,
+                      s->run->sort                  ? SURVEY_LEAD
+                      : survey_has_only_profiles(s) ? SURVEY_PLAIN
+                                                    : SURVEY_HEADLINE);
+    if (!s->is_explained && !s->has_kernel && s->top->row_count)
+        survey_offer(s, s->has_durations ? "durations" : "events",
+                     (survey_dig){s->has_durations ? "top" : "events"});
+}

@@ -1,0 +1,99 @@
+#include "analyses/overview/survey.h"
+
+enum { REPORT_ROWS = 200 };
+
+/* In the order of their findings. Those that know a field come before those that take any trace. */
+static void (*const trace_topics[])(survey *) = {survey_activity, survey_gpu,       survey_requests,
+                                                 survey_kernel,   survey_straggler, survey_io,
+                                                 survey_spans,    survey_instants};
+
+bool survey_has_memory(survey *s, bool ok) {
+    if (!ok && !s->failed)
+        tl_out_of_memory(s->error);
+    s->failed |= !ok;
+    return ok;
+}
+
+size_t survey_enough_rows(const survey *s) {
+    return s->rows ? TL_MAX(s->rows, SURVEY_READ_ROWS) : 0;
+}
+
+/* Options have been checked by the first question, so a refusal is about the input. A limit of one command's,
+ * such as the depth of a tree, need not cost the whole overview. */
+tl_answer *survey_ask(survey *s, tl_question question) {
+    tl_error error = {TL_OK};
+    question.is_aside = true;
+    tl_answer *reply = s->failed ? NULL : tl_ask(s->subject, &question, &error);
+    if (reply || s->failed || error.status == TL_ERROR_INPUT || error.status == TL_ERROR_USAGE)
+        return reply;
+    if (error.status == TL_ERROR_LIMIT) {
+        tl_notices_add(&s->run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, 1, error.message);
+        return NULL;
+    }
+    *s->error = error;
+    s->failed = true;
+    return NULL;
+}
+
+/* What every topic builds on. A profile is all aggregates, which is no news. */
+static void take_stock(survey *s) {
+    tl_question question = {&tl_top, .limit = survey_enough_rows(s),
+                            .is_silent = tl_inquiry_met(s->traces, "hatchet"), .is_aside = true};
+    s->top = tl_reply_table(tl_ask(s->traces, &question, s->error), "top");
+    s->failed = !s->top || !survey_show_table(s, s->stats, SURVEY_PLAIN);
+    s->has_durations = tl_column_sum(s->top, "total_ns") > 0;
+    survey_take_census(s);
+    if (!s->failed)
+        survey_describe_traces(s);
+}
+
+static void survey_traces(survey *s) {
+    for (size_t i = 0; i < TL_COUNT(trace_topics) && !s->failed && tl_rows_of(s->top); i++)
+        trace_topics[i](s);
+    survey_show_top(s);
+}
+
+static tl_table *new_sentences(survey *s, const tl_schema *schema) {
+    tl_table *table = tl_run_table(s->run, schema, 0);
+    if (survey_has_memory(s, table))
+        table->layout = TL_LAYOUT_TEXT;
+    return table;
+}
+
+bool survey_answer(const tl_command *command, bool is_report, tl_run *run, tl_answer *answer,
+                   tl_error *error) {
+    survey s = {command,
+                run,
+                answer,
+                error,
+                .is_report = is_report,
+                .is_for_people = is_report || run->settings->for_people,
+                .rows = is_report && !tl_setting_text(run->settings, "limit") ? REPORT_ROWS : run->limit};
+    s.about = new_sentences(&s, &survey_about_schema);
+    s.findings = new_sentences(&s, &survey_findings_schema);
+    s.commands = new_sentences(&s, &survey_commands_schema);
+    if (!s.failed)
+        survey_divide_input(&s);
+    s.subject = s.traces ? s.traces : s.logs;
+    if (!s.failed && s.traces)
+        take_stock(&s);
+    if (!s.failed && is_report)
+        survey_changes(&s);
+    if (!s.failed && s.traces)
+        survey_traces(&s);
+    s.subject = s.logs;
+    if (!s.failed && s.logs)
+        survey_timers(&s);
+    if (!s.failed && s.traces && s.logs) {
+        tl_inquiry_pardon(s.traces, tl_inquiry_run(s.logs));
+        tl_inquiry_pardon(s.logs, tl_inquiry_run(s.traces));
+    }
+    for (size_t i = 0; i < 2 && !s.failed; i++)
+        if (i ? s.logs : s.traces)
+            tl_inquiry_finish(i ? s.logs : s.traces);
+    if (!s.failed)
+        survey_conclude(&s);
+    survey_arrange(&s);
+    survey_census_free(s.census);
+    return !s.failed;
+}

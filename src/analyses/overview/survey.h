@@ -1,0 +1,194 @@
+/* The overview and the report are one survey, at two depths. It asks other commands, topic by topic, and
+ * draws findings from their tables. A topic is a file and a row in survey.c. */
+#pragma once
+
+#include "analyses/inquiry.h"
+#include "model/words.h"
+
+/* Where a table is shown. */
+typedef enum {
+    SURVEY_LEAD,     /* a topic's first: always */
+    SURVEY_HEADLINE, /* on the screen too, if there is room */
+    SURVEY_PLAIN,    /* only where programs read it, since sentences say the same */
+    SURVEY_DETAIL,   /* only in a report */
+    SURVEY_CHART,    /* only in a report, and before the others */
+} survey_place;
+
+typedef struct {
+    tl_inquiry *inquiry; /* that has it; NULL for a table of the survey's own */
+    tl_table *table;
+    survey_place place;
+} survey_exhibit;
+
+enum { SURVEY_TRACERS = 16 };
+
+typedef struct {
+    const char *name;
+    size_t count; /* of its traces */
+} survey_tracer;
+
+typedef struct survey_census survey_census;
+
+typedef struct {
+    const tl_command *command;
+    tl_run *run;
+    tl_answer *answer;
+    tl_error *error;
+    bool failed; /* `error` is set, and all further steps do nothing */
+    bool is_report, is_for_people;
+    size_t rows; /* that a shown table keeps; 0 for all */
+
+    tl_inquiry *traces, *logs; /* NULL where the input has none */
+    tl_inquiry *subject;       /* one of those two: whose paths a command gets */
+    tl_table *stats, *top;
+    survey_tracer tracers[SURVEY_TRACERS + 1]; /* the last counts all further ones */
+    survey_census *census;
+    bool has_durations, has_kernel;
+    bool is_explained;  /* a topic has told where the time goes */
+    bool has_straggler; /* a topic has looked for one */
+
+    tl_table *about, *findings, *commands;
+    TL_ARRAY(survey_exhibit) exhibits;
+} survey;
+
+/* Findings need at most this many rows of a table that is sorted by weight. */
+enum { SURVEY_READ_ROWS = 1000 };
+
+/* ---- survey.c ---- */
+
+bool survey_answer(const tl_command *command, bool is_report, tl_run *run, tl_answer *answer,
+                   tl_error *error);
+/* Asks the subject. NULL if the command does not apply to it, and after a failure. */
+tl_answer *survey_ask(survey *s, tl_question question);
+/* A limit that leaves enough rows both for findings and for showing. */
+size_t survey_enough_rows(const survey *s);
+/* Notes a lack of memory unless `ok`, and returns that. */
+bool survey_has_memory(survey *s, bool ok);
+
+/* ---- input.c ---- */
+
+/* Sets `traces` with its `stats`, and `logs`. A path may be for both; one that neither can read is an error.
+ */
+void survey_divide_input(survey *s);
+
+/* ---- exhibits.c ---- */
+
+/* Of the subject's replies. Returns it, or NULL if it is missing or has no rows. */
+tl_table *survey_show(survey *s, const tl_answer *reply, const char *name, survey_place place);
+bool survey_show_table(survey *s, tl_table *table, survey_place place);
+/* An empty table of the survey's own. NULL on failure. */
+tl_table *survey_new_table(survey *s, const tl_schema *schema, survey_place place);
+/* Moves what is shown to the answer, and frees the rest. */
+void survey_arrange(survey *s);
+
+/* ---- sentences.c ---- */
+
+/* A command for the user to run: its name, and the options that follow the paths. */
+typedef struct {
+    const char *name, *options;
+} survey_dig;
+
+extern const tl_schema survey_about_schema, survey_findings_schema, survey_commands_schema;
+
+/* It frees the text. */
+void survey_tell(survey *s, const char *topic, tl_buffer *text);
+void survey_find(survey *s, const char *kind, survey_dig dig, const char *format, ...) TL_PRINTF(4);
+void survey_offer(survey *s, const char *topic, survey_dig dig);
+/* "1 file" or "2 files" */
+tl_words survey_plural(double count, const char *noun);
+/* Whether it can stand between double quotes in a filter that a user is to type. */
+bool survey_can_quote(tl_slice text);
+/* `before`, and then one word for a shell. Empty if that cannot be typed. */
+tl_words survey_option(const char *before, tl_slice word);
+/* `before`, and then --where for a field's value and perhaps another condition. It leaves out a value that
+ * cannot be typed. */
+tl_words survey_where(const char *before, const char *field, tl_value value, const char *condition);
+
+/* ---- census.c: a pass for what no command tells ---- */
+
+enum { SURVEY_COMPARED_NAMES = 16 };
+
+typedef struct __attribute__((packed, aligned(8))) {
+    uint64_t count;
+    tl_u128 total_ns;
+} survey_sum;
+
+typedef struct {
+    uint64_t order; /* of the source */
+    int64_t first_ns, last_ns;
+    int64_t origin_ns; /* where its recording begins; see `recordings` */
+} survey_extent;
+
+enum { SURVEY_NAME, SURVEY_RANK, SURVEY_HOST, SURVEY_PID, SURVEY_PROCESS_WORDS };
+
+struct survey_census {
+    tl_map extents;    /* source's order -> survey_extent */
+    tl_map categories; /* id -> survey_sum */
+    tl_map processes;  /* the words above, for the first rows of `top` -> survey_sum */
+    /* Files that lie far apart in time are separate recordings, and `span_ns` is that of the longest. */
+    size_t recordings;
+    uint64_t span_ns;
+};
+
+void survey_take_census(survey *s);
+void survey_census_free(void *census);
+/* Folds the traces, reading these columns beside what the selection needs. NULL on failure. */
+void *survey_fold(survey *s, tl_fold fold, unsigned columns);
+/* The id of a text in a table of the traces. */
+tl_string_id survey_id_of(const survey *s, tl_value text);
+
+/* ---- histogram.c ---- */
+
+/* Durations in bins, two for each doubling. A zeroed one is empty. */
+enum { SURVEY_DURATION_BINS = 128 };
+
+typedef struct {
+    uint64_t counts[SURVEY_DURATION_BINS];
+} survey_histogram;
+
+/* The highest bit gives the doubling, and the next its half. */
+static inline void survey_histogram_add(survey_histogram *histogram, uint64_t ns) {
+    unsigned top = 63 - (unsigned)__builtin_clzll(ns | 2);
+    histogram->counts[ns < 2 ? ns : 2 * (uint64_t)top + (ns >> (top - 1) & 1)]++;
+}
+
+extern const tl_schema survey_latency_schema;
+
+void survey_add_histogram(survey *s, tl_table *table, tl_value series, const survey_histogram *histogram);
+/* For a report: histograms of the durations in a command's log, one for each value of `column` in the table's
+ * first rows. Without a table there is one for all, and `column` is its name. */
+void survey_chart_log(survey *s, tl_question question, const char *title, const tl_table *table,
+                      const char *column);
+
+/* ---- activity.c ---- */
+
+enum { SURVEY_TIME_BINS = 120 };
+
+extern const tl_schema survey_activity_schema;
+
+/* ---- The topics ---- */
+
+void survey_describe_traces(survey *s);
+/* After that: how many traces the tracer wrote. */
+size_t survey_traces_by(const survey *s, const char *tracer);
+bool survey_has_only_profiles(const survey *s);
+/* After all topics, since health goes by their notices. */
+void survey_conclude(survey *s);
+void survey_changes(survey *s);
+void survey_activity(survey *s);
+void survey_gpu(survey *s);
+void survey_requests(survey *s);
+void survey_kernel(survey *s);
+void survey_io(survey *s);
+void survey_straggler(survey *s);
+void survey_spans(survey *s);
+void survey_instants(survey *s);
+void survey_show_top(survey *s);
+void survey_timers(survey *s);
+/* False if the runs have no region at two sizes. */
+bool survey_scaling(survey *s);
+
+/* Among few parts, the largest has a large share anyway, so it must also be well above an even one. */
+static inline bool survey_stands_out(double part, double whole, double least_share, size_t count) {
+    return part > 0 && part >= whole * fmax(least_share, 1.5 / (double)count);
+}
