@@ -4,6 +4,7 @@ project(tracelode VERSION 0.1.0 DESCRIPTION "Read and analyse performance traces
 option(TRACELODE_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(TRACELODE_WERROR "Treat warnings as errors" OFF)
 option(TRACELODE_ISAL "Inflate with ISA-L where it is found, and not with zlib" ON)
+option(TRACELODE_MPI "Build tracelode-mpi where MPI is found" ON)
 set(TRACELODE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -38,13 +39,22 @@ if(TRACELODE_ISAL)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/cli/|/src/record/|/(in|de)flate_[^/]*$|_avx2\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/(cli|mpi|record)/|/(in|de)flate_[^/]*$|_avx2\\.c$")
 add_library(core OBJECT ${sources})
 target_include_directories(core PUBLIC include src)
 target_compile_definitions(core PRIVATE TL_VERSION="${PROJECT_VERSION}"
   "TL_VERSION_PARTS=${PROJECT_VERSION_MAJOR},${PROJECT_VERSION_MINOR},${PROJECT_VERSION_PATCH}")
-target_link_libraries(core PUBLIC Threads::Threads LibArchive::LibArchive PkgConfig::ZSTD PkgConfig::SQLITE
-                                  PkgConfig::YAML m ${CMAKE_DL_LIBS})
+target_link_libraries(core PUBLIC Threads::Threads PkgConfig::ZSTD PkgConfig::SQLITE PkgConfig::YAML m
+                                  ${CMAKE_DL_LIBS})
+
+# libarchive is loaded on first use, except in a wheel, which bundles only what is linked.
+target_include_directories(core SYSTEM PUBLIC ${LibArchive_INCLUDE_DIRS})
+if(SKBUILD OR NOT LibArchive_LIBRARIES MATCHES "\\.so")
+  target_link_libraries(core PUBLIC LibArchive::LibArchive)
+else()
+  set_source_files_properties(src/base/libarchive.c PROPERTIES
+                              COMPILE_DEFINITIONS TL_LIBARCHIVE_PATH="${LibArchive_LIBRARIES}")
+endif()
 
 if(TRACELODE_ISAL AND ISAL_LIBRARY AND ISAL_INCLUDE)
   target_sources(core PRIVATE src/input/inflate_isal.c src/export/deflate_isal.c)
@@ -72,13 +82,18 @@ set_target_properties(tracelode PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 
 # The command carries the library's code, so that it runs wherever it is copied.
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(command ${cli_sources})
-target_link_libraries(command PRIVATE core)
+list(FILTER cli_sources EXCLUDE REGEX "/(main|record[^/]*)\\.c$")
+add_library(cli OBJECT ${cli_sources})
+target_link_libraries(cli PUBLIC core)
+file(GLOB record_sources CONFIGURE_DEPENDS src/cli/record*.c)
+add_executable(command src/cli/main.c ${record_sources})
+target_link_libraries(command PRIVATE cli core)
 set_target_properties(command PROPERTIES OUTPUT_NAME tracelode)
 set_target_properties(command tracelode PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Embed.cmake OPTIONAL)
 include(cmake/Install.cmake)
+include(cmake/Mpi.cmake)
 include(cmake/Record.cmake OPTIONAL)
 include(cmake/Python.cmake OPTIONAL)
 if(TRACELODE_TESTS)

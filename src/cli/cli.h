@@ -33,6 +33,11 @@ typedef struct {
 cli_words cli_translate_lttng(int count, char **words);
 void cli_words_free(cli_words *words);
 
+/* Signals and the locale, once for the process. */
+void cli_set_up(void);
+/* These print what there is to say, and give the exit status. */
+int cli_serve(const cli_request *request);
+int cli_refuse(const cli_request *request, const tl_error *error);
 /* Carries out one command line, and gives the exit status. It may change the words. */
 int cli_run(int count, char **words);
 /* The same for "tracelode record ...", whose words after the command's are another program's. */

@@ -1,7 +1,7 @@
 #include "input/archive.h"
 
-#include <archive.h>
-#include <archive_entry.h>
+#include "base/libarchive.h"
+
 #include <stdlib.h>
 
 struct tl_archive {
@@ -57,7 +57,7 @@ static la_int64_t seek_range(struct archive *handle, void *context, la_int64_t o
 }
 
 static void report(const tl_archive *archive, tl_source *source, int64_t offset) {
-    const char *reason = archive_error_string(archive->handle);
+    const char *reason = libarchive.error_string(archive->handle);
     bool cut = reason && strcasestr(reason, "truncated");
     tl_source_notice(source, cut ? TL_NOTICE_TRUNCATED : TL_NOTICE_DAMAGED, offset, 1,
                      "cannot unpack the rest: %s", reason ? reason : "damaged data");
@@ -66,7 +66,8 @@ static void report(const tl_archive *archive, tl_source *source, int64_t offset)
 void tl_archive_close(tl_archive *archive) {
     if (!archive)
         return;
-    archive_read_free(archive->handle);
+    if (archive->handle)
+        libarchive.read_free(archive->handle);
     tl_stream_close(archive->stream);
     tl_buffer_free(&archive->block);
     free(archive);
@@ -79,27 +80,33 @@ static tl_archive *open_with(tl_stream *stream, int (*support)(struct archive *)
         return NULL;
     }
     archive->stream = stream;
-    archive->handle = archive_read_new();
+    tl_error missing;
+    archive->broken = !tl_libarchive_load(&missing);
+    if (archive->broken) {
+        tl_source_notice(stream->source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1, "%s", missing.message);
+        return archive;
+    }
+    archive->handle = libarchive.read_new();
     if (!archive->handle || !tl_buffer_room(&archive->block, BLOCK_SIZE)) {
         tl_archive_close(archive);
         return NULL;
     }
     bool seekable = tl_file_size(stream, &archive->size);
-    archive_read_set_callback_data(archive->handle, archive);
-    archive_read_set_read_callback(archive->handle, seekable ? read_range : read_stream);
+    libarchive.read_set_callback_data(archive->handle, archive);
+    libarchive.read_set_read_callback(archive->handle, seekable ? read_range : read_stream);
     if (seekable)
-        archive_read_set_seek_callback(archive->handle, seek_range);
+        libarchive.read_set_seek_callback(archive->handle, seek_range);
     /* Anything but OK from `support` means that libarchive would run an outside program. */
     archive->broken =
-        support(archive->handle) != ARCHIVE_OK || archive_read_open1(archive->handle) < ARCHIVE_WARN;
+        support(archive->handle) != ARCHIVE_OK || libarchive.read_open1(archive->handle) < ARCHIVE_WARN;
     if (archive->broken)
         report(archive, stream->source, TL_NO_OFFSET);
     return archive;
 }
 
 static int support_archives(struct archive *handle) {
-    int status = archive_read_support_format_tar(handle);
-    return status == ARCHIVE_OK ? archive_read_support_format_zip(handle) : status;
+    int status = libarchive.read_support_format_tar(handle);
+    return status == ARCHIVE_OK ? libarchive.read_support_format_zip(handle) : status;
 }
 
 tl_archive *tl_archive_open(tl_stream *stream) {
@@ -109,13 +116,13 @@ tl_archive *tl_archive_open(tl_stream *stream) {
 static struct archive_entry *next_file(tl_archive *archive) {
     while (!archive->broken) {
         struct archive_entry *entry;
-        int status = archive_read_next_header(archive->handle, &entry);
+        int status = libarchive.read_next_header(archive->handle, &entry);
         if (status == ARCHIVE_EOF)
             break;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
             report(archive, archive->stream->source, TL_NO_OFFSET);
             archive->broken = status != ARCHIVE_RETRY;
-        } else if (archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry)) {
+        } else if (libarchive.entry_filetype(entry) == AE_IFREG && !libarchive.entry_hardlink(entry)) {
             return entry;
         }
     }
@@ -129,8 +136,8 @@ static size_t produce_member(tl_stream *stream, char *out, size_t capacity) {
     while (!member->block.length) {
         const void *data = NULL;
         int status = archive->broken ? ARCHIVE_EOF
-                                     : archive_read_data_block(archive->handle, &data, &member->block.length,
-                                                               &member->offset);
+                                     : libarchive.read_data_block(archive->handle, &data,
+                                                                  &member->block.length, &member->offset);
         if (status < ARCHIVE_OK)
             report(archive, stream->source, (int64_t)stream->produced);
         if (status != ARCHIVE_OK)
@@ -167,9 +174,9 @@ tl_stream *tl_archive_next(tl_archive *archive) {
             continue;
         return NULL;
     }
-    const char *name = archive_entry_pathname(entry);
+    const char *name = libarchive.entry_pathname(entry);
     if (!name)
-        name = archive_entry_pathname_utf8(entry);
+        name = libarchive.entry_pathname_utf8(entry);
     char numbered[32];
     snprintf(numbered, sizeof numbered, "member %zu", archive->members + 1);
     tl_stream *member =
@@ -180,9 +187,9 @@ tl_stream *tl_archive_next(tl_archive *archive) {
 }
 
 static int support_filters(struct archive *handle) {
-    int status = archive_read_support_format_raw(handle);
-    status = status == ARCHIVE_OK ? archive_read_support_filter_xz(handle) : status;
-    return status == ARCHIVE_OK ? archive_read_support_filter_bzip2(handle) : status;
+    int status = libarchive.read_support_format_raw(handle);
+    status = status == ARCHIVE_OK ? libarchive.read_support_filter_xz(handle) : status;
+    return status == ARCHIVE_OK ? libarchive.read_support_filter_bzip2(handle) : status;
 }
 
 static void release_filter(tl_stream *stream) {

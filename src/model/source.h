@@ -40,6 +40,7 @@ typedef struct {
     bool is_monotonic;   /* its times count from an unknown moment, such as the machine's start */
     bool has_links;  /* spans nest by args.span_id and args.parent_span_id, among those of one `nesting` */
     bool is_profile; /* each event is an aggregate that stands for a region, with its metrics in `args` */
+    bool is_explained; /* its notices say why it gave no events, if it gave none */
     const char *tracer, *tracer_version;
     const char *machine;                     /* as uname gives it, or NULL */
     int64_t shared_first_ns, shared_last_ns; /* with a picker: what intersection would keep */

@@ -13,10 +13,11 @@ tl_source *tl_next_source(const tl_run *run, tl_source_walk *walk) {
 }
 
 static void explain(tl_source *source) {
-    const tl_reading *reading = &source->reading;
+    tl_reading *reading = &source->reading;
     bool has_reason = reading->notices.list.count;
-    if (source->refusal == TL_REFUSED_AS_PART)
+    if (source->refusal == TL_REFUSED_AS_PART || reading->is_explained)
         return;
+    reading->is_explained = true;
     if (source->refusal == TL_REFUSED_BY_SYSTEM)
         tl_source_notice(source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1, "%s",
                          strerror(source->refusal_errno));

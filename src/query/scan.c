@@ -234,8 +234,8 @@ static void read_source(worker *w, tl_source *source) {
         read_index(w, source);
         return;
     }
-    const uint32_t *owners = request->division.owners;
-    if (source->refusal || (owners && owners[source->order >> 32] != request->division.member))
+    uint32_t owner = request->division.owners ? request->division.owners[source->order >> 32] : TL_EVERYONE;
+    if (source->refusal || (owner != TL_EVERYONE && owner != request->division.member))
         return;
     if (source->folder_format) {
         if (!w->scan->request->files)

@@ -13,10 +13,12 @@ typedef struct {
     void *context;
 } tl_file_reader;
 
+#define TL_EVERYONE UINT32_MAX
+
 /* What falls to one of several processes: the sources that it owns, and some blocks of each indexed one. */
 typedef struct {
     size_t member, size;
-    uint32_t *owners; /* by source; NULL for a process that works alone */
+    uint32_t *owners; /* by source, or TL_EVERYONE; NULL for a process that works alone */
 } tl_division;
 
 typedef struct {

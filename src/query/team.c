@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define NO_OWNER UINT32_MAX
-
 static bool lost(size_t other, tl_error *error) {
     return tl_fail(error, TL_ERROR_SYSTEM, "the exchange with process %zu failed", other);
 }
@@ -124,9 +122,11 @@ bool tl_team_divide(const tl_run *run, const tl_read_plan *plan, tl_division *di
     bool ok = division->owners && unindexed && loads;
     size_t dealt = 0;
     for (size_t i = 0; ok && i < count; i++) {
-        division->owners[i] = NO_OWNER;
-        if (!tl_index_serves(run->index, run->sources.list.items[i], plan))
-            unindexed[dealt++] = run->sources.list.items[i];
+        const tl_source *source = run->sources.list.items[i];
+        division->owners[i] = TL_EVERYONE;
+        /* A picker learns from the classes that it is shown, and follows all streams in one order. */
+        if (!tl_index_serves(run->index, source, plan) && !(plan->needs.picker && tl_streams_of(source)))
+            unindexed[dealt++] = source;
     }
     if (ok)
         deal(unindexed, dealt, loads, division);

@@ -1,11 +1,10 @@
 /* Packs a study's folder into a .tar.gz, and reads it back before it gets its name. */
 #include "base/draft.h"
+#include "base/libarchive.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "study/study.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -39,30 +38,31 @@ static bool is_same(const struct stat *a, const struct stat *b) {
 }
 
 static bool write_failed(const packing *p) {
-    const char *cause = archive_error_string(p->writer);
+    const char *cause = libarchive.error_string(p->writer);
     return tl_fail(p->error, TL_ERROR_SYSTEM, "cannot write %s: %s", p->path,
-                   archive_errno(p->writer) > 0 || !cause ? strerror(archive_errno(p->writer)) : cause);
+                   libarchive.last_errno(p->writer) > 0 || !cause ? strerror(libarchive.last_errno(p->writer))
+                                                                  : cause);
 }
 
 static uint64_t digest_entry(uint64_t digest, struct archive_entry *entry) {
-    const char *name = archive_entry_pathname(entry);
-    const char *target = archive_entry_symlink(entry);
-    study_path line = study_path_of("%s\n%lld\n", name ? name : "", (long long)archive_entry_size(entry));
+    const char *name = libarchive.entry_pathname(entry);
+    const char *target = libarchive.entry_symlink(entry);
+    study_path line = study_path_of("%s\n%lld\n", name ? name : "", (long long)libarchive.entry_size(entry));
     return study_hash(study_hash(digest, tl_slice_of(line.text)), tl_slice_of(target ? target : ""));
 }
 
 static bool add_header(packing *p, const char *inner, const struct stat *status, const char *target) {
-    struct archive_entry *entry = archive_entry_new();
+    struct archive_entry *entry = libarchive.entry_new();
     if (!entry)
         return tl_out_of_memory(p->error);
-    archive_entry_copy_stat(entry, status);
-    archive_entry_copy_pathname(
+    libarchive.entry_copy_stat(entry, status);
+    libarchive.entry_copy_pathname(
         entry, study_path_of("%s%s%s", p->top, inner, S_ISDIR(status->st_mode) ? "/" : "").text);
-    archive_entry_copy_symlink(entry, target);
-    archive_entry_set_size(entry, S_ISREG(status->st_mode) ? status->st_size : 0);
+    libarchive.entry_copy_symlink(entry, target);
+    libarchive.entry_set_size(entry, S_ISREG(status->st_mode) ? status->st_size : 0);
     p->digest = digest_entry(p->digest, entry);
-    bool ok = archive_write_header(p->writer, entry) == ARCHIVE_OK;
-    archive_entry_free(entry);
+    bool ok = libarchive.write_header(p->writer, entry) == ARCHIVE_OK;
+    libarchive.entry_free(entry);
     p->tally->files += !S_ISDIR(status->st_mode);
     return ok || write_failed(p);
 }
@@ -72,7 +72,7 @@ static bool add_content(packing *p, int file, const char *path, off_t size) {
     for (ssize_t count; done <= size && (count = read(file, p->block, BLOCK_BYTES)); done += count) {
         if (count < 0)
             return study_refused(p->error, "read", path);
-        if (archive_write_data(p->writer, p->block, (size_t)count) < 0)
+        if (libarchive.write_data(p->writer, p->block, (size_t)count) < 0)
             return write_failed(p);
         p->digest = study_hash(p->digest, (tl_slice){p->block, (size_t)count});
         if (!study_may_go_on(p->study, p->error))
@@ -168,44 +168,46 @@ static la_ssize_t write_block(struct archive *writer, void *context, const void 
     const packing *p = context;
     if (!p->is_abandoned && tl_write_all(p->draft.file, (tl_slice){bytes, length}))
         return (la_ssize_t)length;
-    archive_set_error(writer, errno, "the write failed");
+    libarchive.set_error(writer, errno, "the write failed");
     return -1;
 }
 
 static bool pack(packing *p) {
-    p->writer = archive_write_new();
+    p->writer = libarchive.write_new();
     if (!p->writer)
         return tl_out_of_memory(p->error);
     /* GNU's format keeps a name's bytes as they are, whatever the locale. */
-    bool ok = (!archive_write_add_filter_gzip(p->writer) && !archive_write_set_format_gnutar(p->writer) &&
-               !archive_write_set_bytes_in_last_block(p->writer, 1) &&
-               !archive_write_open(p->writer, p, NULL, write_block, NULL)) ||
-              write_failed(p);
-    ok = ok && add_path(p, "", NULL) && (!archive_write_close(p->writer) || write_failed(p));
+    bool ok =
+        (!libarchive.write_add_filter_gzip(p->writer) && !libarchive.write_set_format_gnutar(p->writer) &&
+         !libarchive.write_set_bytes_in_last_block(p->writer, 1) &&
+         !libarchive.write_open(p->writer, p, NULL, write_block, NULL)) ||
+        write_failed(p);
+    ok = ok && add_path(p, "", NULL) && (!libarchive.write_close(p->writer) || write_failed(p));
     /* Freeing the writer pads the file at hand to its full size, unless the output refuses. */
     p->is_abandoned = !ok;
-    archive_write_free(p->writer);
+    libarchive.write_free(p->writer);
     return ok && tl_draft_sync(&p->draft, p->error);
 }
 
 static bool verify(const packing *p) {
-    struct archive *reader = archive_read_new();
+    struct archive *reader = libarchive.read_new();
     if (!reader)
         return tl_out_of_memory(p->error);
-    archive_read_support_filter_gzip(reader);
-    archive_read_support_format_tar(reader);
+    libarchive.read_support_filter_gzip(reader);
+    libarchive.read_support_format_tar(reader);
     uint64_t digest = STUDY_HASH_START;
     bool goes_on = true;
     struct archive_entry *entry;
-    int status = archive_read_open_filename(reader, p->draft.temporary, BLOCK_BYTES);
-    while (goes_on && !status && !(status = archive_read_next_header(reader, &entry))) {
+    int status = libarchive.read_open_filename(reader, p->draft.temporary, BLOCK_BYTES);
+    while (goes_on && !status && !(status = libarchive.read_next_header(reader, &entry))) {
         digest = digest_entry(digest, entry);
-        for (la_ssize_t count; goes_on && (count = archive_read_data(reader, p->block, BLOCK_BYTES)) > 0;) {
+        for (la_ssize_t count;
+             goes_on && (count = libarchive.read_data(reader, p->block, BLOCK_BYTES)) > 0;) {
             digest = study_hash(digest, (tl_slice){p->block, (size_t)count});
             goes_on = study_may_go_on(p->study, p->error);
         }
     }
-    archive_read_free(reader);
+    libarchive.read_free(reader);
     return goes_on && ((status == ARCHIVE_EOF && digest == p->digest) ||
                        tl_fail(p->error, TL_ERROR_SYSTEM, "%s did not read back as it was written", p->path));
 }
@@ -218,6 +220,8 @@ static bool refuse_existing(const char *path, tl_error *error) {
 bool study_archive(study *s, const char *path, study_archive_tally *tally, tl_error *error) {
     if (study_exists(path))
         return refuse_existing(path, error);
+    if (!tl_libarchive_load(error))
+        return false;
     study_path folder;
     if (!realpath(s->spec.folder, folder.text))
         return study_refused(error, "read the folder", s->spec.folder);

@@ -139,6 +139,13 @@ def test_the_notices_of_the_first_read_are_kept(write):
     run("stats", path, "--strict", status=1)
 
 
+def test_files_that_give_no_events_keep_their_reasons(traces, write, tmp_path):
+    for name, content in {"notes.txt": "words", "idle.pfw": "", "none.json": "[]"}.items():
+        write(content, f"traces/{name}")
+    run("index", traces)
+    assert not same_without_index(tmp_path, "stats", traces)
+
+
 def test_another_versions_index_is_passed_over_and_replaced(traces, tmp_path):
     run("index", traces)
     (segment,) = segments(traces)

@@ -1,0 +1,15 @@
+# tracelode-mpi: the command line over MPI. The library and the plain command never link MPI.
+if(NOT TRACELODE_MPI OR SKBUILD)
+  return()
+endif()
+find_package(MPI COMPONENTS C QUIET)
+if(NOT MPI_C_FOUND)
+  message(STATUS "MPI was not found, so there is no tracelode-mpi")
+  # It is looked for again at the next configuration.
+  unset(MPI_C_COMPILER CACHE)
+  return()
+endif()
+add_executable(tracelode-mpi src/mpi/main.c)
+target_link_libraries(tracelode-mpi PRIVATE cli core MPI::MPI_C)
+set_target_properties(tracelode-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS tracelode-mpi)
