@@ -38,8 +38,8 @@ typedef struct {
     bool is_partial;     /* events were left out without being counted */
     bool is_timeless;    /* its events have no time, and are given 0 */
     bool is_monotonic;   /* its times count from an unknown moment, such as the machine's start */
-    bool has_links;  /* spans nest by args.span_id and args.parent_span_id, among those of one `nesting` */
-    bool is_profile; /* each event is an aggregate that stands for a region, with its metrics in `args` */
+    bool has_links;    /* spans nest by args.span_id and args.parent_span_id, among those of one `nesting` */
+    bool is_profile;   /* each event is an aggregate that stands for a region, with its metrics in `args` */
     bool is_explained; /* its notices say why it gave no events, if it gave none */
     const char *tracer, *tracer_version;
     const char *machine;                     /* as uname gives it, or NULL */

@@ -12,8 +12,8 @@
     FLAG(is_timeless)                                                                                        \
     FLAG(is_monotonic)                                                                                       \
     FLAG(has_links)                                                                                          \
-    FLAG(is_profile) \
- FLAG(is_explained)
+    FLAG(is_profile)                                                                                         \
+    FLAG(is_explained)
 #define READING_COUNTS(COUNT) COUNT(events) COUNT(skipped_records) COUNT(discarded_events) COUNT(lost_packets)
 #define READING_WORDS(WORD) WORD(content) WORD(tracer) WORD(tracer_version) WORD(machine)
 

@@ -39,7 +39,7 @@ static bool receive_bytes(void *context, size_t from, void *bytes, size_t length
         if (MPI_Irecv((char *)bytes + at,
                       length - at < LARGEST_MESSAGE ? (int)(length - at) : LARGEST_MESSAGE, MPI_BYTE,
                       (int)from, 0, MPI_COMM_WORLD, &request) ||
-            !wait_for(&request, 0)) /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait */
+            !wait_for(&request, 0))
             return false;
     }
     return true;
@@ -83,7 +83,6 @@ static int conclude(const tl_team *team, int status, const tl_error *error) {
     int worst[2]; /* rank 0's, and any rank's */
     MPI_Request request;
     MPI_Iallreduce(own, worst, 2, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
-    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker) */
     if (!wait_for(&request, status ? MPI_Wtime() + patience_s : 0)) {
         tell_failure(team, error);
         MPI_Abort(MPI_COMM_WORLD, status);

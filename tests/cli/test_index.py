@@ -224,7 +224,9 @@ def test_a_full_disk_leaves_the_old_index(traces, write, tmp_path):
     run("index", traces)
     before = segments(traces)
     write(spans(20000), "traces/large.pfw")
-    with start("index", traces, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))) as job:
+    with start(
+        "index", traces, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
+    ) as job:
         assert b"cannot write" in job.stderr.read()
     assert job.returncode == 1
     assert list((traces / ".tracelode-index").iterdir()) == before

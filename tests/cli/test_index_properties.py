@@ -30,13 +30,19 @@ QUESTIONS = [
 
 
 def literal(value):
-    return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"' if isinstance(value, str) else str(value)
+    return (
+        '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"' if isinstance(value, str) else str(value)
+    )
 
 
 def comparison(random, rows):
     row = random.choice(rows)
-    values = {"ts": row["ts_ns"], "dur": row["dur_ns"]} | {key: row[key] for key in ("name", "cat", "kind", "tid")}
-    values |= {f"args.{key}": value for key, value in row["args"].items() if type(value) is int and key.isalnum()}
+    values = {"ts": row["ts_ns"], "dur": row["dur_ns"]} | {
+        key: row[key] for key in ("name", "cat", "kind", "tid")
+    }
+    values |= {
+        f"args.{key}": value for key, value in row["args"].items() if type(value) is int and key.isalnum()
+    }
     field = random.choice([*values, "file", "rank", "args.none"])
     value = values.get(field)
     if value is None or not str(value).isprintable():

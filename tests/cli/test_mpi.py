@@ -13,7 +13,9 @@ from test_index import spoil_first_block
 from test_study_mpi import OPEN_MPI
 
 PROGRAM = BINARY.with_name("tracelode-mpi")
-pytestmark = pytest.mark.skipif(not (PROGRAM.exists() and shutil.which("mpirun")), reason="MPI is not installed")
+pytestmark = pytest.mark.skipif(
+    not (PROGRAM.exists() and shutil.which("mpirun")), reason="MPI is not installed"
+)
 SETTINGS = OPEN_MPI | {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
