@@ -59,7 +59,20 @@ static bool merge_extents(void *self, void *other, tl_error *error) {
            tl_out_of_memory(error);
 }
 
-static bool measure(tl_run *trace, tl_report *report, tl_error *error) {
+/* A profile has no clock. A file's top regions ran one after another, and its longest file is the run. */
+static tl_fact length_of_profile(const tl_profile *profile) {
+    tl_i128 longest = 0;
+    tl_i128 sum = 0;
+    for (tl_region_id id = 0, root = 0; id < tl_profile_size(profile); id++) {
+        const tl_region *region = tl_profile_region(profile, id);
+        root = region->parent == TL_NO_REGION ? id : root;
+        sum = id == root ? 0 : sum + (region->parent == root ? region->total_ns : 0);
+        longest = TL_MAX(longest, sum);
+    }
+    return (tl_fact){(double)longest / 1e9, TL_TOLD_BY_TIMERS, "the profile's top level"};
+}
+
+static bool measure(tl_run *trace, const tl_profile *profile, tl_report *report, tl_error *error) {
     tl_fold fold = {trace->needs, 0, NULL, make_extent, add_batch, merge_extents, free_extent};
     fold.needs.columns |= TL_NEED_THREAD | TL_NEED_HOST | TL_NEED_RANK | TL_NEED_CLOCK;
     extent *e = tl_fold_events(trace, &fold, error);
@@ -69,8 +82,10 @@ static bool measure(tl_run *trace, tl_report *report, tl_error *error) {
                   e->ranks.count
                       ? (tl_fact){(double)e->ranks.count, TL_TOLD_BY_TIMERS, "the trace's ranks"}
                       : (tl_fact){(double)e->processes.count, TL_TOLD_BY_TIMERS, "the trace's processes"});
-    tl_fact_offer(&report->facts[TL_FACT_WALL], (tl_fact){(double)((tl_i128)e->last_ns - e->first_ns) / 1e9,
-                                                          TL_TOLD_BY_TIMERS, "the trace's spans"});
+    tl_fact_offer(&report->facts[TL_FACT_WALL],
+                  profile->has_aggregates ? length_of_profile(profile)
+                                          : (tl_fact){(double)((tl_i128)e->last_ns - e->first_ns) / 1e9,
+                                                      TL_TOLD_BY_TIMERS, "the trace's spans"});
     free_extent(e);
     return true;
 }
@@ -155,7 +170,7 @@ tl_report *tl_report_of_trace(tl_run *run, const char *path, tl_error *error) {
     bool ok = tl_run_start(&trace, &settings, (tl_defaults){0}, error) &&
               (report || tl_out_of_memory(error)) && tl_nest_spans(&trace, true, &profile, error) &&
               (tl_profile_size(&profile) || tl_fail(error, TL_ERROR_INPUT, "no spans")) &&
-              measure(&trace, report, error) &&
+              measure(&trace, &profile, report, error) &&
               (add_timers(&trace, &profile, run->pool, report) || tl_out_of_memory(error));
     if (ok) {
         report->is_tree = true;
