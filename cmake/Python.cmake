@@ -18,9 +18,9 @@ set_target_properties(extension PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .a
                                            LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON)
 # Its copy of the library must not be confused with another in the process.
 target_link_options(extension PRIVATE LINKER:-Bsymbolic)
-if(TARGET tracelode_record_objects)
-  target_link_libraries(extension PRIVATE tracelode_record_objects)
-endif()
+# The recorder is shared, so that Python, C extensions and NVTX in one process record into the same sessions.
+target_link_libraries(extension PRIVATE tracelode_record)
+set_target_properties(extension PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 if(EXISTS ${PROJECT_SOURCE_DIR}/python/ext/profiler)
   target_compile_definitions(extension PRIVATE TL_PY_PROFILER)
 endif()
