@@ -34,6 +34,7 @@ typedef struct {
     event_columns columns;
     bool is_by_time, learns_types;
     atomic_uint types[EVENT_MOST_COLUMNS];
+    tl_value kinds[TL_KIND_COUNT];
     tl_sort_order order;
     tl_sorter *sorter;
     tl_timeline *timeline;
@@ -44,6 +45,7 @@ typedef struct {
     size_t listed; /* in that window */
     tl_table *page;
     uint64_t page_window;
+    size_t page_bytes;
 } listing;
 
 static waiting unpack(const listing *l, const listed_event *event, uint64_t window) {
@@ -66,7 +68,7 @@ TL_INLINE tl_value cell_of(const listing *l, const waiting *from, size_t column)
     switch (column) {
     case EVENT_TS: return tl_int_or_null(event->ts);
     case EVENT_DUR: return tl_int_or_null(event->dur);
-    case EVENT_KIND: return tl_text(tl_slice_of(tl_kind_names[event->kind]));
+    case EVENT_KIND: return l->kinds[event->kind];
     case EVENT_NAME: return tl_pooled(pool, event->name);
     case EVENT_CAT: return tl_pooled(pool, event->cat);
     case EVENT_PID: return tl_track_value(pool, event->pid);
@@ -191,18 +193,19 @@ static bool read_sorted(listing *l, tl_error *error) {
     return true;
 }
 
+TL_INLINE waiting waiting_of(const tl_batch *batch, size_t row, listed_event *room) {
+    *room = event_of(batch, row);
+    return (waiting){room, batch->args ? batch->args[row].data : NULL,
+                     batch->arg_count ? tl_batch_values(batch, row) : NULL,
+                     batch->window ? batch->window[row] : 0};
+}
+
 static bool read_streamed(listing *l, tl_error *error) {
     const tl_batch *batch = NULL;
     size_t row = 0;
     if (l->timeline && !tl_timeline_next(l->timeline, &batch, &row, error))
         return false;
-    l->streamed.event = NULL;
-    if (batch) {
-        l->streamed_event = event_of(batch, row);
-        l->streamed = (waiting){&l->streamed_event, batch->args ? batch->args[row].data : NULL,
-                                batch->arg_count ? tl_batch_values(batch, row) : NULL,
-                                batch->window ? batch->window[row] : 0};
-    }
+    l->streamed = batch ? waiting_of(batch, row, &l->streamed_event) : (waiting){0};
     return true;
 }
 
@@ -251,16 +254,60 @@ static void finish(listing *l) {
         tl_explain_selection(l->run, &l->columns.needs, l->columns.needs.arg_count);
 }
 
-TL_INLINE void put_cell(listing *l, tl_value *cells, size_t column, size_t *bytes) {
-    int place = l->columns.places[column];
-    if (place == EVENT_NO_PLACE)
-        return;
-    tl_value value = cell_of(l, l->next, column);
+TL_INLINE tl_value kept_cell(listing *l, const waiting *from, size_t column) {
+    tl_value value = cell_of(l, from, column);
     if (column >= EVENT_ARGS && tl_value_has_text(value)) {
         value.text = tl_arena_copy(&l->page->text, tl_value_text(value)).data;
-        *bytes += value.length;
+        l->page_bytes += value.length;
     }
-    cells[place] = value;
+    return value;
+}
+
+/* The loops over columns are unrolled, which leaves no choice to make for each cell. */
+static bool list_next(listing *l) {
+    const event_columns *c = &l->columns;
+    tl_value *cells = tl_table_add_row(l->page);
+    if (!cells)
+        return false;
+#pragma GCC unroll 12
+    for (size_t column = 0; column < EVENT_FIRST_KEY; column++)
+        if (c->places[column] != EVENT_NO_PLACE)
+            cells[c->places[column]] = kept_cell(l, l->next, column);
+    for (size_t column = EVENT_FIRST_KEY; column < EVENT_FIRST_KEY + c->key_count; column++)
+        cells[c->places[column]] = kept_cell(l, l->next, column);
+    l->listed++;
+    return true;
+}
+
+TL_INLINE void list_column(listing *l, const tl_timeline_event *events, size_t count, size_t column,
+                           tl_value *rows) {
+    int place = l->columns.places[column];
+    size_t width = l->columns.width;
+    for (size_t i = 0; place != EVENT_NO_PLACE && i < count; i++) {
+        listed_event event;
+        waiting from = waiting_of(events[i].batch, events[i].row, &event);
+        rows[i * width + (size_t)place] = kept_cell(l, &from, column);
+    }
+}
+
+/* Where only streams are left, and nothing is counted, their events are listed a column at a time. */
+static bool list_streamed(listing *l) {
+    tl_table *page = l->page;
+    if (l->sorted.event || l->run->limit || tl_run_has_windows(l->run))
+        return true;
+    tl_timeline_event events[PAGE_ROWS];
+    size_t count = tl_timeline_take(l->timeline, events, PAGE_ROWS - page->row_count);
+    if (!tl_array_reserve(&page->cells, PAGE_ROWS * l->columns.width))
+        return false;
+    tl_value *rows = page->cells.items + page->cells.count;
+    page->cells.count += count * l->columns.width;
+    page->row_count += count;
+#pragma GCC unroll 12
+    for (size_t column = 0; column < EVENT_FIRST_KEY; column++)
+        list_column(l, events, count, column, rows);
+    for (size_t key = 0; key < l->columns.key_count; key++)
+        list_column(l, events, count, EVENT_FIRST_KEY + key, rows);
+    return true;
 }
 
 static bool next_page(void *self, const tl_table **page, tl_error *error) {
@@ -272,17 +319,11 @@ static bool next_page(void *self, const tl_table **page, tl_error *error) {
     }
     if ((!l->next && !advance(l, error)) || !start_page(l, error))
         return false;
-    for (size_t bytes = 0; l->next->event && l->window == l->page_window && l->page->row_count < PAGE_ROWS &&
-                           bytes < PAGE_BYTES;) {
-        tl_value *cells = tl_table_add_row(l->page);
-        if (!cells)
+    l->page_bytes = 0;
+    while (l->next->event && l->window == l->page_window && l->page->row_count < PAGE_ROWS &&
+           l->page_bytes < PAGE_BYTES) {
+        if (!list_next(l) || !list_streamed(l))
             return tl_out_of_memory(error);
-#pragma GCC unroll 12
-        for (size_t column = 0; column < EVENT_FIRST_KEY; column++)
-            put_cell(l, cells, column, &bytes);
-        for (size_t key = 0; key < l->columns.key_count; key++)
-            put_cell(l, cells, EVENT_FIRST_KEY + key, &bytes);
-        l->listed++;
         if (!advance(l, error))
             return false;
     }
@@ -327,6 +368,8 @@ static bool answer_events(const tl_analysis *self, tl_run *run, tl_answer *answe
     l->run = run;
     l->order =
         (tl_sort_order){compare_events, l, tl_run_sort_memory(run), tl_run_has_windows(run) ? 0 : run->limit};
+    for (size_t kind = 0; kind < TL_KIND_COUNT; kind++)
+        l->kinds[kind] = tl_text(tl_slice_of(tl_kind_names[kind]));
     const event_columns *c = &l->columns;
     if (!event_columns_choose(run, &l->columns, error))
         return false;

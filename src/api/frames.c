@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <tracelode/arrow.h>
 
-enum { BATCH_ROWS = 1 << 16, BATCH_TEXT = 32 << 20 };
+enum { BATCH_ROWS = 1 << 18, BATCH_TEXT = 32 << 20 };
 
 /* Brings the windows of each kind of table together, and otherwise keeps the order. */
 static bool gather_alike(tl_result *result) {

@@ -3,8 +3,9 @@
 #include "base/text.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { RECENT_BITS = 9 };
+enum { RECENT_BITS = 9, LONG_RUN = 512, HUGE_PAGE = 2 << 20, MOST_TEXT_AHEAD = 32 << 20 };
 
 struct tl_word_finder {
     tl_dictionary known;
@@ -125,6 +126,7 @@ static void add_repaired(tl_buffer *out, tl_slice text) {
     }
 }
 
+/* A whole real may have been an integer before the vector widened, so both are spelt alike. */
 static void add_texts(tl_buffer *text, int64_t *ends, run r) {
     for (size_t i = 0; i < r.count; i++) {
         tl_value cell = r.cells[i * r.stride];
@@ -133,9 +135,26 @@ static void add_texts(tl_buffer *text, int64_t *ends, run r) {
         else if (cell.type == TL_TEXT)
             add_repaired(text, tl_value_text(cell));
         else
-            tl_add_exact(text, cell);
+            tl_add_exact(text, tl_value_plainest(cell));
         ends[i] = (int64_t)text->length;
     }
+}
+
+static size_t text_to_expect(const tl_vector *v, run r) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < r.count; i++)
+        bytes += tl_value_has_text(r.cells[i * r.stride]) ? r.cells[i * r.stride].length : 0;
+    return TL_MIN((bytes + bytes / 2) / r.count * v->expected, MOST_TEXT_AHEAD);
+}
+
+/* A consumer that keeps its batches spends more on the faults of small pages than on all the copying. Without
+ * memory, the buffer is left to grow by itself. */
+static void reserve_huge_pages(tl_buffer *buffer, size_t bytes) {
+    void *data;
+    if (bytes < HUGE_PAGE || posix_memalign(&data, HUGE_PAGE, bytes + 1 + TL_PADDING))
+        return;
+    madvise(data, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    *buffer = (tl_buffer){data, 0, bytes + 1};
 }
 
 static bool start_words(tl_vector *v) {
@@ -180,8 +199,12 @@ static bool add_words(tl_vector *v, uint32_t *numbers, run r) {
 
 static bool add_values(tl_vector *v, run r) {
     size_t length = size_of_values(v->form, v->count + r.count);
-    size_t wanted = TL_MAX(length, size_of_values(v->form, v->expected));
-    if (!tl_buffer_room(&v->values, wanted - v->values.length) ||
+    if (!v->values.data && v->count + r.count >= LONG_RUN) {
+        reserve_huge_pages(&v->values, size_of_values(v->form, v->expected));
+        if (v->form == TL_FORM_TEXT || v->form == TL_FORM_JSON)
+            reserve_huge_pages(&v->text, text_to_expect(v, r));
+    }
+    if (!tl_buffer_room(&v->values, length - v->values.length) ||
         !extend_with(&v->values, v->form == TL_FORM_BOOL ? length : size_of_values(v->form, v->count), 0))
         return false;
     void *out = v->values.data + v->values.length;

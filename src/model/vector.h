@@ -40,7 +40,7 @@ typedef struct tl_vector {
     unsigned types;
     tl_form form;
     size_t count, nulls;
-    size_t expected;  /* how many values to make room for at once */
+    size_t expected;  /* about how many values may come, or 0 */
     tl_buffer valid;  /* a bit each; empty while none is null */
     tl_buffer values; /* for text: 64-bit offsets, one more than values. Empty while all are null */
     tl_buffer text;

@@ -10,7 +10,7 @@
 enum { ROW_BUDGET = 1 << 17, FEWEST_ROWS = 32, MOST_ROWS = 2048, MOST_HELPERS = 3 };
 
 /* The reader's half and the filler's half lie in different cache lines: both write for every event. */
-typedef struct lane {
+typedef struct lane { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     _Alignas(128) tl_batch current;
     size_t row;
     _Alignas(128) tl_batch ahead;
@@ -145,7 +145,7 @@ static bool precedes(head a, head b) {
     return a.ts < b.ts || (a.ts == b.ts && a.lane < b.lane);
 }
 
-static void sift_down(tl_timeline *t, size_t at) {
+TL_INLINE void sift_down(tl_timeline *t, size_t at) {
     head moving = t->heap[at];
     for (size_t child; (child = 2 * at + 1) < t->heap_count; at = child) {
         child += child + 1 < t->heap_count && precedes(t->heap[child + 1], t->heap[child]);
@@ -183,6 +183,17 @@ bool tl_timeline_next(tl_timeline *t, const tl_batch **batch, size_t *row, tl_er
     *batch = t->heap_count ? &t->heap[0].lane->current : NULL;
     *row = t->heap_count ? t->heap[0].lane->row : 0;
     return true;
+}
+
+size_t tl_timeline_take(tl_timeline *t, tl_timeline_event *events, size_t most) {
+    size_t count = 0;
+    for (lane *l = t->heap[0].lane; count < most && l->row + 1 < l->current.count;) {
+        t->heap[0].ts = l->current.ts[++l->row];
+        sift_down(t, 0);
+        l = t->heap[0].lane;
+        events[count++] = (tl_timeline_event){&l->current, l->row};
+    }
+    return count;
 }
 
 static bool open_sources(tl_timeline *t, size_t *streams, tl_error *error) {

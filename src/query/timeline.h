@@ -13,5 +13,14 @@ tl_timeline *tl_timeline_open(tl_run *run, const tl_needs *needs, const tl_filte
 /* The next event, valid until the next call; `*batch` is NULL after the last. Ties go by source and stream.
  */
 bool tl_timeline_next(tl_timeline *timeline, const tl_batch **batch, size_t *row, tl_error *error);
+
+typedef struct {
+    const tl_batch *batch;
+    size_t row;
+} tl_timeline_event;
+
+/* After tl_timeline_next gave an event: those that follow, for as long as they are at hand. It may give none,
+ * before the end too. They are valid until the next call. */
+size_t tl_timeline_take(tl_timeline *timeline, tl_timeline_event *events, size_t most);
 /* Adds to the sources' notices and to the run's tally. */
 void tl_timeline_close(tl_timeline *timeline);
