@@ -23,18 +23,21 @@ class Events(Tabular):
     Iterating gives a dictionary for each event. `notices` are those of the latest use.
     """
 
-    def __init__(self, query: Query, check_open: Callable[[], None]) -> None:
+    def __init__(self, query: Query, paths: Callable[[], list[bytes]]) -> None:
         self._query = query
-        self._check_open = check_open
+        self._paths = paths  # fails once the trace is closed
         self._begun: list[Reading] = []  # to learn the columns, and still unread
         self.notices: list[Notice] = []
 
+    def _run(self, format: str) -> Reading:
+        return self._query._replace(paths=self._paths()).run(format)
+
     def _start(self, format: str) -> Reading:
-        self._check_open()
+        self._paths()
         try:
             reading = self._begun.pop()
         except IndexError:
-            reading = self._query.run(format)
+            reading = self._run(format)
         self.notices = reading.notices
         reading.warn()
         return reading
@@ -48,8 +51,7 @@ class Events(Tabular):
     @cached_property
     def _head(self) -> Table:
         """DuckDB asks for the columns before the rows, and one reading serves both."""
-        self._check_open()
-        reading = self._query.run("arrow")
+        reading = self._run("arrow")
         head = self._next_table(reading, 0)
         self._begun.append(reading)
         return head
@@ -62,7 +64,7 @@ class Events(Tabular):
         reading = self._start("json")
         for rows in iter(reading.result.next_rows, None):
             yield from rows
-            self._check_open()
+            self._paths()
         reading.warn()
 
     def batches(self, rows: int = BATCH_ROWS) -> Iterator[Table]:
@@ -73,7 +75,7 @@ class Events(Tabular):
         for frame in iter(lambda: reading.result.next_frame(rows), None):
             if table := Table(frame):
                 yield table
-            self._check_open()
+            self._paths()
         reading.warn()
 
     def head(self, rows: int = 10) -> Table:
@@ -81,7 +83,7 @@ class Events(Tabular):
             raise ValueError(f"rows must be 1 or more, not {rows}")
         limit = min(rows, int(dict(self._query.settings).get("limit") or 0) or rows)
         query = self._query._replace(settings=[*self._query.settings, ("limit", b"%d" % limit)])
-        return Events(query, self._check_open).collect()
+        return Events(query, self._paths).collect()
 
     def collect(self) -> Table:
         """All of them, in memory."""

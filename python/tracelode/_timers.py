@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -80,14 +80,26 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def profiles_of(answer: Answer, component: str | None) -> list[TimerProfile]:
-    by_run = defaultdict(list)
+    groups = defaultdict(list)
+    repeats: Counter[tuple[object, ...]] = Counter()
     for row in answer.tables["timers"]:
-        if component in (None, row["component"]):
-            by_run[row["run"]].append(row)
-    if len(answer) and not by_run:
+        if component not in (None, row["component"]):
+            continue
+        key: tuple[object, ...] = (row["run"],)
+        # A spreadsheet is one run to `timers`, and holds many.
+        if row["format"] == "csv":
+            place = (*key, row["cores"], row["region"])
+            repeats[place] += 1
+            key += (row["cores"], repeats[place])
+        groups[key].append(row)
+    if len(answer) and not groups:
         known = ", ".join(sorted(set(filter(None, answer["component"]))))
         raise UsageError(f"there is no component {component!r}; the logs have {known}")
-    return [TimerProfile(by_run[run["run"]], run) for run in answer.tables["runs"] if run["run"] in by_run]
+    runs = {run["run"]: run for run in answer.tables["runs"]}
+    return [
+        TimerProfile([row for row in rows if row["scope"] == "inclusive"] or rows, runs[rows[0]["run"]])
+        for rows in groups.values()
+    ]
 
 
 def to_xarray(profiles: Sequence[TimerProfile]) -> xarray.Dataset:

@@ -174,9 +174,7 @@ class Trace:
     @command("events")
     def events(self, columns: kinds.Texts = None, **options: Unpack[kinds.Common]) -> Events:
         """Nothing is read until the result is used."""
-        query = self._query("events", {"columns": columns, **options})
-        paths = [os.path.abspath(path) for path in query.paths]
-        return Events(query._replace(paths=paths), self._check_open)
+        return Events(self._query("events", {"columns": columns, **options}), self._present_paths)
 
     @command("tree")
     def tree(self, **options: Unpack[kinds.Tree]) -> Answer:
@@ -238,7 +236,7 @@ class Trace:
         return self._ask("scaling", options)
 
     @command("index")
-    def index(self, **options: Unpack[kinds.Index]) -> Answer:
+    def index(self, **options: Unpack[kinds.Common]) -> Answer:
         return self._ask("index", options)
 
     @command("export")
@@ -272,7 +270,7 @@ class Trace:
         self, component: str | None = None, **options: Unpack[kinds.Regions]
     ) -> list[_timers.TimerProfile]:
         """A profile for each run in the logs, of inclusive wall times unless the options choose others."""
-        answer = self._ask("timers", {"scope": "inclusive", "clock": "wall", **options})
+        answer = self._ask("timers", {"clock": "wall", **options})
         return _timers.profiles_of(answer, component)
 
     def timer_profile(

@@ -6,7 +6,7 @@ Text is as on the command line, and None is the same as leaving an option out.
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
 from os import PathLike
-from typing import TypedDict
+from typing import Any, TypedDict
 
 Path = str | PathLike[str]
 Switch = bool | None
@@ -14,6 +14,7 @@ Count = int | None
 Text = str | None
 Texts = str | Sequence[str] | None
 Numbers = str | float | Sequence[float] | None
+Percent = str | float | None
 Size = str | int | None
 Duration = str | float | timedelta | None
 Moment = str | int | datetime | time | timedelta
@@ -24,6 +25,7 @@ class Common(TypedDict, total=False):
     begin: Moment | None
     end: Moment | None
     timerange: str | tuple[Moment, Moment] | None
+    shift: Texts | timedelta | Mapping[Any, str | timedelta]
     gmt: Switch
     refresh: Duration
     period: Texts
@@ -44,7 +46,7 @@ class Stats(Common, total=False):
 
 class Top(Common, total=False):
     value: Text
-    percentile: Numbers
+    percentile: Percent
 
 
 class Tree(Common, total=False):
@@ -52,6 +54,11 @@ class Tree(Common, total=False):
     exclude: Text
     depth: Count
     threshold: Duration
+    metric: Texts
+    list_metrics: Switch
+    frames: Text
+    flat: Switch
+    percentile: Percent
 
 
 class Diff(Common, total=False):
@@ -59,7 +66,7 @@ class Diff(Common, total=False):
     metric: Text
     fail_above: Duration
     ignore_below: Duration
-    confidence: str | float | None
+    confidence: Percent
 
 
 class Views(Common, total=False):
@@ -97,6 +104,15 @@ class Sched(Kernel, total=False):
 class Io(Kernel, total=False):
     minsize: Size
     maxsize: Size
+    summary: Switch
+    folders: Switch
+    processes: Switch
+    layers: Switch
+    sizes: Switch
+    timeline: Switch
+    compute: Text
+    depth: Count
+    interval: Duration
 
 
 class Periods(Views, total=False):
@@ -120,7 +136,10 @@ class Gpu(Common, total=False):
 
 
 class Requests(Common, total=False):
-    pass
+    slowest: Count
+    id: str | int | None
+    request_id: Text
+    percentile: Percent
 
 
 class Regions(Common, total=False):
@@ -148,15 +167,14 @@ class Scaling(Regions, total=False):
 
 
 class Report(Common, total=False):
-    pass
+    base: Path | None
+    weak: Switch
 
 
 class Export(Common, total=False):
-    pass
-
-
-class Index(Common, total=False):
-    pass
+    format: Text
+    split: Size
+    overlapping: Switch
 
 
 class Study(TypedDict, total=False):

@@ -1,5 +1,6 @@
 """Imports the package from the build folder of the binary that TRACELODE names."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -15,3 +16,17 @@ sys.path[:0] = [str(PACKAGES), str(ROOT / "tests" / "cli")]
 # For the interpreters that tests start.
 os.environ["PYTHONPATH"] = str(PACKAGES)
 os.environ["MPLBACKEND"] = "Agg"
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes bytes or text as they are, and anything else as JSON. Returns the path."""
+
+    def save_file(content, name="trace.json"):
+        text = content if isinstance(content, (bytes, str)) else json.dumps(content)
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    return save_file
