@@ -34,7 +34,7 @@ void export_events_free(export_events *events) {
         return;
     tl_sorter_free(events->sorter);
     tl_map_free(&events->processes);
-    tl_map_free(&events->lanes);
+    tl_map_free(&events->tracks);
     tl_buffer_free(&events->keep);
     export_hashes_free(&events->hashes);
     free(events);
@@ -50,7 +50,7 @@ export_events *export_events_new(const export_plan *plan) {
                               .first_ns = INT64_MAX,
                               .last_ns = INT64_MIN,
                               .hashes.strings = tl_string_cache_new(plan->pool),
-                              .lanes = tl_map_make(2, sizeof(tl_string_id)),
+                              .tracks = tl_map_make(2, sizeof(tl_string_id)),
                               .cpus_pid = tl_label(tl_pool_intern(plan->pool, TL_LITERAL("CPUs")))};
     if (events->sorter && events->hashes.strings)
         return events;
@@ -84,15 +84,15 @@ static char phase_of(export_dialect dialect, const tl_batch *batch, size_t row) 
     }
 }
 
-static bool move_to_cpu(export_events *events, export_lane lane, export_event *event) {
+static bool move_to_cpu(export_events *events, export_track track, export_event *event) {
     static const char *const endings[] = {
         [EXPORT_ON_CPU] = "", [EXPORT_ON_IRQ] = " interrupts", [EXPORT_ON_CPU_EVENTS] = " events"};
-    tl_string_id *label = tl_map_put(&events->lanes, (uint64_t[]){lane, (uint64_t)event->cpu});
+    tl_string_id *label = tl_map_put(&events->tracks, (uint64_t[]){track, (uint64_t)event->cpu});
     if (!label)
         return false;
     if (!*label) {
         char text[48];
-        snprintf(text, sizeof text, "CPU %lld%s", (long long)event->cpu, endings[lane]);
+        snprintf(text, sizeof text, "CPU %lld%s", (long long)event->cpu, endings[track]);
         *label = tl_pool_intern(events->plan->pool, tl_slice_of(text));
     }
     event->pid = events->cpus_pid;
@@ -112,7 +112,7 @@ static bool has_fraction(int64_t ns) {
 }
 
 /* Fills what only a trace has a place for. False without memory. */
-static bool prepare_record(export_events *events, const tl_batch *batch, size_t row, export_lane lane,
+static bool prepare_record(export_events *events, const tl_batch *batch, size_t row, export_track track,
                            export_event *event) {
     export_dialect dialect = events->plan->dialect;
     event->phase = phase_of(dialect, batch, row);
@@ -121,9 +121,9 @@ static bool prepare_record(export_events *events, const tl_batch *batch, size_t 
     if (event->phase == 'b' && !batch->phase[row])
         event->id = (batch->nesting[row] ^ batch->nesting[row] >> 52) % (UINT64_C(1) << 52) + 1;
     event->extra_length = (uint32_t)batch->extra[row].length;
-    if (dialect == EXPORT_CHROME && event->pid == TL_NONE && !lane) {
+    if (dialect == EXPORT_CHROME && event->pid == TL_NONE && !track) {
         if (event->tid == TL_NONE && event->cpu != TL_NONE)
-            lane = EXPORT_ON_CPU_EVENTS;
+            track = EXPORT_ON_CPU_EVENTS;
         else if (event->source->reading.has_links || batch->nesting[row] > TL_NESTS_NOWHERE)
             event->pid = 0; /* Perfetto drops an async span that has none */
     }
@@ -132,7 +132,7 @@ static bool prepare_record(export_events *events, const tl_batch *batch, size_t 
     events->has_fractions |= has_fraction(event->ts) || has_fraction(event->dur) ||
                              (event->kind == TL_AGGREGATE && (has_fraction(batch->calls[row].shortest) ||
                                                               has_fraction(batch->calls[row].longest)));
-    if (lane && !move_to_cpu(events, lane, event))
+    if (track && !move_to_cpu(events, track, event))
         return false;
     uint64_t key[] = {(uintptr_t)event->source, (uint64_t)event->pid, event->host, (uint64_t)event->rank};
     if (!memcmp(key, events->last_process, sizeof key))
@@ -147,7 +147,7 @@ static char *put(char *to, const void *bytes, size_t size) {
     return to + size;
 }
 
-static bool add_row(export_events *events, const tl_batch *batch, size_t row, export_lane lane,
+static bool add_row(export_events *events, const tl_batch *batch, size_t row, export_track track,
                     tl_error *error) {
     export_dialect dialect = events->plan->dialect;
     export_hashes *hashes = &events->hashes;
@@ -167,7 +167,7 @@ static bool add_row(export_events *events, const tl_batch *batch, size_t row, ex
                           .args_length = (uint32_t)args.length,
                           .definition_count = (uint32_t)hashes->definitions.count,
                           .kind = batch->kind[row]};
-    if (hashes->args.failed || (dialect != EXPORT_ROWS && !prepare_record(events, batch, row, lane, &event)))
+    if (hashes->args.failed || (dialect != EXPORT_ROWS && !prepare_record(events, batch, row, track, &event)))
         return tl_out_of_memory(error);
     events->count++;
     tl_sort_key key = {(uint64_t)event.ts - (uint64_t)INT64_MIN, batch->source->order};
@@ -189,7 +189,7 @@ static bool add_row(export_events *events, const tl_batch *batch, size_t row, ex
 }
 
 /* An aggregate's duration is a total, and reaches nowhere. */
-bool export_events_select(export_events *events, const tl_batch *batch, export_lane lane, tl_error *error) {
+bool export_events_select(export_events *events, const tl_batch *batch, export_track track, tl_error *error) {
     uint8_t *keep = (uint8_t *)tl_buffer_room(&events->keep, batch->count);
     if (!keep)
         return tl_out_of_memory(error);
@@ -197,7 +197,7 @@ bool export_events_select(export_events *events, const tl_batch *batch, export_l
     for (size_t row = 0; row < batch->count; row++)
         if (keep[row] &&
             is_in_range(events->plan, batch->ts[row], batch->kind[row] == TL_SPAN ? batch->dur[row] : 0) &&
-            !add_row(events, batch, row, lane, error))
+            !add_row(events, batch, row, track, error))
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 #include "query/sorter.h"
 
 /* Where a viewer shows an event that belongs to a CPU. */
-typedef enum { EXPORT_ON_THREAD, EXPORT_ON_CPU, EXPORT_ON_IRQ, EXPORT_ON_CPU_EVENTS } export_lane;
+typedef enum { EXPORT_ON_THREAD, EXPORT_ON_CPU, EXPORT_ON_IRQ, EXPORT_ON_CPU_EVENTS } export_track;
 
 typedef struct {
     export_dialect dialect;
@@ -33,7 +33,7 @@ typedef struct {
     uint64_t count;
     tl_buffer keep;
     export_hashes hashes;
-    tl_map lanes; /* (lane, cpu) -> tl_string_id */
+    tl_map tracks; /* (track, cpu) -> tl_string_id */
     int64_t cpus_pid;
 } export_events;
 
@@ -42,6 +42,6 @@ export_plan export_plan_of(const tl_run *run, export_dialect dialect);
 export_events *export_events_new(const export_plan *plan);
 export_events *export_gather(tl_run *run, const export_plan *plan, tl_error *error);
 /* Adds the rows that the run selects. The batch has the plan's columns. */
-bool export_events_select(export_events *events, const tl_batch *batch, export_lane lane, tl_error *error);
+bool export_events_select(export_events *events, const tl_batch *batch, export_track track, tl_error *error);
 bool export_events_join(export_events *into, export_events *from, tl_error *error);
 void export_events_free(export_events *events);

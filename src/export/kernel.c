@@ -49,7 +49,7 @@ static void add_number(tl_buffer *out, const char *key, int64_t number) {
     tl_add_int(out, number);
 }
 
-static export_lane describe(slicer *s, const kernel_operation *operation, tl_event *event) {
+static export_track describe(slicer *s, const kernel_operation *operation, tl_event *event) {
     const kernel_thread *thread = kernel_thread_at(&s->known, operation->thread);
     bool is_irq = operation->kind != KERNEL_RUN && operation->kind != KERNEL_CALL;
     event->pid = thread && !is_irq ? pid_of(thread) : TL_NONE;
@@ -107,7 +107,7 @@ static void observe(void *self, const kernel_operation *operation) {
                       .rank = TL_NONE,
                       .position = s->position++};
     s->args.length = 0;
-    export_lane lane = describe(s, operation, &event);
+    export_track track = describe(s, operation, &event);
     tl_batch_clear(&s->batch);
     s->batch.source = s->source;
     bool ok = (!s->args.failed && tl_batch_append(&s->batch, &event)) || tl_out_of_memory(&s->error);
@@ -115,7 +115,7 @@ static void observe(void *self, const kernel_operation *operation) {
         fill_values(s);
         tl_tally_add(&s->tally, &s->batch);
     }
-    s->model.is_stopped |= !(ok && export_events_select(s->events, &s->batch, lane, &s->error));
+    s->model.is_stopped |= !(ok && export_events_select(s->events, &s->batch, track, &s->error));
 }
 
 static bool follow(slicer *s, kernel_model *model, const tl_needs *needs, tl_error *error) {

@@ -129,7 +129,8 @@ static bool pass_text_on(export_outlet *outlet, tl_error *error) {
 
 static bool end_part(export_outlet *outlet, tl_error *error) {
     tl_buffer_add_string(&outlet->text, outlet->layout.ending);
-    return pass_text_on(outlet, error) && export_packer_drain(&outlet->packer, error) &&
+    bool is_passed = !outlet->text.length && !outlet->text.failed && current_part(outlet)->text_bytes;
+    return (is_passed || pass_text_on(outlet, error)) && export_packer_drain(&outlet->packer, error) &&
            (outlet->stream >= 0 || tl_draft_close(&current_part(outlet)->draft, error));
 }
 

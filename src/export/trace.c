@@ -65,12 +65,12 @@ static void add_private_id(const export_event *event, tl_slice key, uint64_t id,
     tl_add_uint(out, tl_hash_mix(tl_hash_mix(0, event->source->order), id) >> 12);
 }
 
-static void add_id(const export_event *event, bool is_private, tl_buffer *out) {
-    if (event->id && is_private && (event->kind == TL_FLOW || strchr("bnepT", event->phase))) {
-        add_private_id(event, TL_LITERAL("id"), event->id, out);
-    } else if (event->id) {
+static void add_id(const export_event *event, uint64_t id, bool is_private, tl_buffer *out) {
+    if (id && is_private && (event->kind == TL_FLOW || strchr("bnepT", event->phase))) {
+        add_private_id(event, TL_LITERAL("id"), id, out);
+    } else if (id) {
         export_add_key(out, TL_LITERAL("id"));
-        tl_add_uint(out, event->id - 1);
+        tl_add_uint(out, id - 1);
     }
 }
 
@@ -97,6 +97,12 @@ static void add_extra(const export_event *event, bool is_private, bool is_end, t
         else if (!is_end || is_id || is_id2 || tl_slice_is(key, "scope"))
             export_copy_member(out, &member);
     }
+}
+
+/* An instant belongs to its thread by default, and Perfetto drops it if it has none. */
+static void add_scope(const export_process *process, const export_event *event, tl_buffer *out) {
+    if (!tl_json_member(export_extra_of(event), "s").type)
+        tl_buffer_add_string(out, process->written_pid == TL_NONE ? ",\"s\":\"g\"" : ",\"s\":\"p\"");
 }
 
 /* Its durations are among its arguments, and must be in the file's unit. */
@@ -131,10 +137,10 @@ static void add_aggregate(const export_trace *trace, const export_event *event, 
 }
 
 static void add_record(export_trace *trace, const export_process *process, const export_event *event,
-                       bool is_end, tl_buffer *out) {
+                       uint64_t id, bool is_end, tl_buffer *out) {
     bool is_private = event->source != trace->processes.list.items->source;
     size_t start = export_open_record(trace, out);
-    add_id(event, is_private, out);
+    add_id(event, id, is_private, out);
     add_name(trace, TL_LITERAL("name"), event->name, out);
     add_name(trace, TL_LITERAL("cat"), event->cat, out);
     export_add_thread(trace, process->written_pid, event->tid, out);
@@ -151,6 +157,8 @@ static void add_record(export_trace *trace, const export_process *process, const
         tl_add_int(out, event->cpu);
     }
     add_extra(event, is_private, is_end, out);
+    if (!trace->is_dftracer && event->tid == TL_NONE && strchr("iIR", event->phase))
+        add_scope(process, event, out);
     if (event->kind == TL_AGGREGATE) {
         export_add_key(out, TL_LITERAL("args"));
         add_aggregate(trace, event, out);
@@ -167,9 +175,12 @@ static void add_event(void *self, const void *item, tl_buffer *out) {
     const export_event *event = item;
     export_process *process = export_process_of(&trace->processes, event);
     export_introduce(trace, process, event, out);
-    add_record(trace, process, event, false, out);
+    bool has_lane = event->phase == 'b' && event->source->reading.has_links;
+    uint64_t id = has_lane ? export_lanes_place(&trace->lanes, event) : event->id;
+    out->failed |= has_lane && !id;
+    add_record(trace, process, event, id, false, out);
     if (event->phase == 'b' && event->dur != TL_NONE)
-        add_record(trace, process, event, true, out);
+        add_record(trace, process, event, id, true, out);
 }
 
 /* PyTorch's own tools look for its version and its rank. */
@@ -229,6 +240,7 @@ static bool write_trace(export_outlet *outlet, export_events *events, tl_error *
                           .is_dftracer = is_dftracer,
                           .counts_ns = is_dftracer && events->has_fractions,
                           .base_ns = is_dftracer ? 0 : choose_base(events),
+                          .lanes = export_lanes_make(),
                           .threads = tl_map_make(2, 1),
                           .definitions = tl_map_make(2, sizeof(tl_string_id))};
     export_layout layout = {begin_part, add_event, is_dftracer ? "" : "\n]}\n", &trace};
@@ -236,6 +248,7 @@ static bool write_trace(export_outlet *outlet, export_events *events, tl_error *
               export_feed(events, outlet, layout, error);
     add_notices(&trace, outlet->run);
     export_processes_free(&trace.processes);
+    tl_map_free(&trace.lanes.stacks);
     tl_buffer_free(&trace.scratch);
     tl_map_free(&trace.threads);
     tl_map_free(&trace.definitions);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/number.h"
+#include "export/lanes.h"
 #include "export/members.h"
 #include "export/processes.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     bool counts_ns;  /* else microseconds */
     int64_t base_ns; /* taken off every time */
     export_processes processes;
+    export_lanes lanes;
     tl_buffer scratch;
 
     /* Of the part in hand: */

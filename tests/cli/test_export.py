@@ -388,3 +388,32 @@ def test_an_index_changes_nothing(tmp_path, source):
     plain = [run("export", *words, "--format", name).out for name in formats]
     run("index", *words)
     assert [run("export", *words, "--format", name).out for name in formats] == plain
+
+
+def test_an_instant_with_no_thread_gets_a_wider_scope(write):
+    instants = [
+        {"ph": "i", "ts": 1},
+        {"ph": "i", "ts": 2, "pid": 1},
+        {"ph": "i", "ts": 3, "pid": 1, "s": "g"},
+    ]
+    assert [r["s"] for r in json.loads(run("export", write(instants)).out)["traceEvents"]] == ["g", "p", "g"]
+
+
+def test_the_spans_of_one_id_nest(write, tmp_path):
+    random = Random(1)
+    starts = [(trace, trace * 50 + random.randrange(1, 99)) for trace in range(1, 400) for _ in range(9)]
+    spans = [
+        {"traceId": f"{trace:032x}", "spanId": f"{i + 1:016x}", "name": "call"}
+        | {"startTimeUnixNano": start, "endTimeUnixNano": start + random.randrange(1, 60)}
+        for i, (trace, start) in enumerate(starts)
+    ]
+    source = write({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    chrome = export(tmp_path / "out.json", source)
+    assert ask("top", chrome).rows == ask("top", source).rows
+    records = records_of(chrome)
+    lanes = {}
+    for begin, end in zip(records[::2], records[1::2], strict=True):
+        ends = lanes.setdefault(begin["id"], [])
+        assert not any(begin["ts"] < other < end["ts"] for other in ends)
+        ends.append(end["ts"])
+    assert 400 < len(lanes) < len(spans) * 0.6
