@@ -45,7 +45,11 @@ void tl_keep_record(tl_parser *parser, const tl_record *record, tl_event *event)
     bool has_other_id = !event->id && tl_record_has(record, TL_SLOT_ID);
     event->extra = has_other_id || record->layout->other_count ? keep_extra(parser, record, has_other_id)
                                                                : (tl_slice){0};
-    event->definitions = tl_slice_has(event->args, "_hash\"") || tl_slice_has(event->args, "\"cwd\"");
+    event->definitions = 0;
+}
+
+bool tl_may_have_hashes(tl_slice args) {
+    return tl_slice_has(args, "_hash\"") || tl_slice_has(args, "\"cwd\"");
 }
 
 /* DFTracer defines the command as a string, and paths such as those of a rename as files. */

@@ -3,9 +3,10 @@
 
 #include "formats/chrome/context.h"
 
-/* Fills those columns of an event whose raw arguments are set. `definitions` only becomes 1 if there may be
- * any: they are looked up in file order. */
+/* Fills those columns, but for `definitions`. That is first 1 if there may be any, and then they are looked
+ * up in file order. */
 void tl_keep_record(tl_parser *parser, const tl_record *record, tl_event *event);
+bool tl_may_have_hashes(tl_slice args);
 tl_string_id tl_keep_definitions(const tl_dftracer *dftracer, tl_slice args, int64_t pid, tl_buffer *scratch);
 
 /* Whether metadata of that name bears on those columns. */

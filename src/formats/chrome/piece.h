@@ -1,6 +1,7 @@
 /* A piece is what one stretch of text decodes to: rows, and marks for all that needs the rest of the file. */
 #pragma once
 
+#include "formats/chrome/recent_args.h"
 #include "formats/chrome/shape.h"
 #include "formats/format.h"
 #include "formats/json/decode.h"
@@ -79,6 +80,7 @@ typedef struct tl_parser {
     tl_json_decoder json;
     tl_string_id start_name, end_name;
     bool out_of_memory;
+    tl_recent_args recent_args[TL_RECENT_ARGS];
 
     tl_piece *piece;
     const char *text;
