@@ -99,9 +99,11 @@ static bool entry_precedes(const tl_sorter *sorter, const entry *a, const entry 
 /* A merge sort: traces are nearly in order, and then most merges are one comparison. */
 static bool sort_entries(const tl_sorter *sorter, entry *entries, size_t count, entry *spare,
                          tl_error *error) {
+    if (count < 2)
+        return true;
     size_t half = count / 2;
-    if ((half > 1 && !sort_entries(sorter, entries, half, spare, error)) ||
-        (count > 2 && !sort_entries(sorter, entries + half, count - half, spare, error)) ||
+    if (!sort_entries(sorter, entries, half, spare, error) ||
+        !sort_entries(sorter, entries + half, count - half, spare, error) ||
         (count >= RECORDS_BETWEEN_POLLS && !tl_may_go_on(error)))
         return false;
     size_t first = half;

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 from brute_force import grouped, keyed, ticks, total_ns
-from helpers import ask, run, span
+from helpers import ask, mark, run, span
 
 SEEDS = range(*map(int, os.environ.get("TRACELODE_SEEDS", "0-16").split("-")))
 US = 1000
@@ -183,3 +183,9 @@ def test_protons_kernels_name_their_own_scope(write):
     answer = ask("gpu", write({"traceEvents": [span("layer", 0, 80, cat="scope"), gemm]}))
     assert keyed(answer.table("gpu_kernels"), "name", "operator") == {("gemm",): ("layer",)}
     assert keyed(answer.table("gpu_streams"), "stream", "device", "busy_ns") == {(7,): (None, 25 * US)}
+
+
+def test_a_file_of_several_ranks_is_told_of(write):
+    ranks = [mark("M", "PR", 0, pid=rank, args={"name": "rank", "value": str(rank)}) for rank in (0, 1)]
+    answer = ask("gpu", write([*ranks, kernel("gemm", 0, 1)]))
+    assert answer.notice("several ranks")["kind"] == "ambiguous"

@@ -108,8 +108,22 @@ static bool start_report(gpu_report *report, tl_run *run, tl_answer *answer, tl_
            (report->log = tl_listing_new(run, &plan, answer, error));
 }
 
+static bool holds_several_ranks(const tl_source *source) {
+    const tl_map *ranks = &source->facts.process_ranks;
+    for (size_t i = 1; i < ranks->count; i++)
+        if (*(const int64_t *)tl_map_value(ranks, i) != *(const int64_t *)tl_map_value(ranks, 0))
+            return true;
+    return false;
+}
+
 static void add_notices(const gpu_report *report) {
     tl_run *run = report->run;
+    for (size_t i = 0; report->records.seen && i < report->profiles.count; i++) {
+        const tl_source *source = report->profiles.items[i].source;
+        tl_notices_add(&run->notices, TL_NOTICE_AMBIGUOUS, source->path, TL_NO_OFFSET,
+                       holds_several_ranks(source),
+                       "it holds several ranks, which are taken for one; give a file for each rank");
+    }
     bool has_steps = false;
     for (size_t i = 0; i < report->profiles.count; i++)
         has_steps |= report->profiles.items[i].steps.count > 0;

@@ -15,12 +15,13 @@ int64_t tl_dftracer_time_unit(tl_slice args) {
 }
 
 bool tl_dftracer_wants(tl_slice name, unsigned columns) {
-    /* The arguments of `start` name a folder by a file hash. Who tells hosts apart finds ranks in the facts.
+    /* The arguments of `start` name a folder by a file hash. Some analyses find ranks in the facts, after the
+     * pass.
      */
     return (columns & (TL_NEED_FILE | TL_NEED_ARGS) && tl_slice_is(name, "FH")) ||
            (columns & TL_NEED_HOST && tl_slice_is(name, "HH")) ||
            (columns & TL_NEED_ARGS && tl_slice_is(name, "SH")) ||
-           (columns & (TL_NEED_RANK | TL_NEED_HOST) && (tl_slice_is(name, "PR") || tl_slice_is(name, "CM")));
+           (columns & (TL_NEED_RANK | TL_NEED_HOST) && tl_slice_is(name, "CM")) || tl_slice_is(name, "PR");
 }
 
 bool tl_dftracer_places(tl_json_decoder *json, tl_string_cache *strings, unsigned columns, tl_event *event) {
