@@ -2,6 +2,18 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tracelode)
 
 install(TARGETS command)
+if(NOT CMAKE_CROSSCOMPILING AND NOT SKBUILD)
+  add_custom_command(OUTPUT tracelode.1 completion.bash completion.fish DEPENDS command VERBATIM
+                     COMMAND command --manual > tracelode.1
+                     COMMAND command --completion bash > completion.bash
+                     COMMAND command --completion fish > completion.fish)
+  add_custom_target(manual ALL DEPENDS tracelode.1 completion.bash completion.fish)
+  install(FILES ${PROJECT_BINARY_DIR}/tracelode.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${PROJECT_BINARY_DIR}/completion.bash RENAME tracelode
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  install(FILES ${PROJECT_BINARY_DIR}/completion.fish RENAME tracelode.fish
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+endif()
 install(TARGETS tracelode EXPORT tracelode)
 install(DIRECTORY include/tracelode TYPE INCLUDE)
 install(EXPORT tracelode NAMESPACE tracelode:: FILE tracelodeConfig.cmake DESTINATION ${package_dir})

@@ -12,12 +12,14 @@ enum { MOST_NAMES = 1024 };
 const tl_option cli_options[] = {
     {"format", "NAME", "table (the default), csv, json, markdown, html, lami or svg"},
     {"output", "FILE", "or -o: write there, in the format that its ending names"},
+    {"completion", "SHELL", "a script that completes words in bash, zsh or fish"},
     {"no-progress", NULL, "no progress bar"},
     {"mi-version", NULL, "LAMI: its version"},
     {"metadata", NULL, "LAMI: the command's table classes"},
     {"test-compatibility", NULL, "LAMI: only check that the command can use the trace"},
     {"output-progress", NULL, "LAMI: progress lines, and then the result"},
     {"help", NULL, "this text"},
+    {"manual", NULL, "the manual page, for man -l -"},
     {"version", NULL, "the version"},
     {0},
 };
@@ -116,15 +118,29 @@ static bool check_format(const char *name, tl_error *error) {
     return misuse(error, "there is no format '%s'; --format takes %s", name, cli_options[0].help);
 }
 
-/* NULL unless it is a switch of the command line's own. */
+/* In the order of cli_options. */
+enum { OPTIONS_WITH_VALUES = 3 };
+
+/* NULL unless it is an option of the command line's own, with a value. */
+static const char **own_value(cli_request *request, const char *option) {
+    const char **const values[OPTIONS_WITH_VALUES] = {&request->format, &request->output_path,
+                                                      &request->shell};
+    for (size_t i = 0; i < OPTIONS_WITH_VALUES; i++)
+        if (option == cli_options[i].name)
+            return values[i];
+    return NULL;
+}
+
+/* The same, for a switch. */
 static bool *own_switch(cli_request *request, const char *option) {
     bool *const flags[] = {&request->no_progress,  &request->wants_lami_version,   &request->wants_metadata,
                            &request->wants_check,  &request->wants_progress_lines, &request->wants_help,
-                           &request->wants_version};
-    _Static_assert(sizeof flags / sizeof *flags + 3 == sizeof cli_options / sizeof *cli_options,
-                   "one for each after --output");
+                           &request->wants_manual, &request->wants_version};
+    _Static_assert(OPTIONS_WITH_VALUES + sizeof flags / sizeof *flags + 1 ==
+                       sizeof cli_options / sizeof *cli_options,
+                   "one for each");
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
-        if (option == cli_options[i + 2].name)
+        if (option == cli_options[OPTIONS_WITH_VALUES + i].name)
             return flags[i];
     return NULL;
 }
@@ -142,12 +158,11 @@ static bool split(char **words, cli_request *request, argument *arguments, size_
             return false;
         bool *flag = !*count && !read.option && !strcmp(*at, "help") ? &request->wants_help
                                                                      : own_switch(request, read.option);
+        const char **value = own_value(request, read.option);
         if (flag)
             *flag = true;
-        else if (read.option == cli_options[1].name)
-            request->output_path = read.value;
-        else if (read.option == cli_options[0].name)
-            request->format = read.value;
+        else if (value)
+            *value = read.value;
         else
             arguments[(*count)++] = read;
         if (request->wants_metadata || request->wants_check || request->wants_progress_lines)
@@ -265,8 +280,7 @@ bool cli_read_arguments(int count, char **words, cli_request *request, tl_error 
               find_command(arguments, left, request, error) && find_verb(arguments, left, request, error);
     settle_output(request, arguments, &left);
     ok = ok && check_format(request->format, error) &&
-         (request->wants_help || request->wants_version || request->wants_lami_version ||
-          fill_query(arguments, left, request, error));
+         (cli_only_tells(request) || fill_query(arguments, left, request, error));
     free(arguments);
     return ok;
 }

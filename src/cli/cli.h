@@ -13,10 +13,17 @@ typedef struct {
     const tl_command *command; /* NULL if none was named */
     tl_query *query;
     const char *format, *output_path;
+    const char *shell;    /* whose completion script is wanted, or NULL */
     bool is_output_taken; /* the command itself writes to standard output */
-    bool wants_help, wants_version, no_progress;
+    bool wants_help, wants_manual, wants_version, no_progress;
     bool wants_lami_version, wants_metadata, wants_check, wants_progress_lines; /* the ways of LAMI */
 } cli_request;
+
+/* Of the program itself, with no query. */
+static inline bool cli_only_tells(const cli_request *request) {
+    return request->wants_help || request->wants_manual || request->wants_version ||
+           request->wants_lami_version || request->shell;
+}
 
 /* The caller frees the query, also after a failure. */
 bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error);
@@ -43,7 +50,16 @@ int cli_run(int count, char **words);
 /* The same for "tracelode record ...", whose words after the command's are another program's. */
 int cli_record(int count, char **words);
 
+/* What the program is, and what the capital words in its help stand for. */
+extern const char cli_introduction[], cli_terms[];
+
+static inline const char *cli_operand(const tl_command *command) {
+    return command->operand ? command->operand : "PATH...";
+}
+
 void cli_print_help(const tl_command *command);
+void cli_print_manual(void);
+bool cli_print_completion(const char *shell, tl_error *error);
 
 typedef struct {
     const char *path; /* NULL for standard output */

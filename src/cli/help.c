@@ -3,6 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 
+const char cli_introduction[] =
+    "tracelode analyses traces and profiles: DFTracer, Chrome JSON (PyTorch and others), CTF, Hatchet,\n"
+    "Triton server traces, OTLP and timer logs. It tells them apart by their content.";
+
+const char cli_terms[] =
+    "PATH is a file, a folder, a tar or zip archive, or - for standard input; compressed or not.\n"
+    "EXPR compares the fields name cat kind ts dur host rank pid tid cpu file args.KEY\n"
+    "  with == != < <= > >= =* (glob) and in (...), joined by && || !. Numbers take units: 2ms, 4KiB.\n"
+    "T is epoch nanoseconds, 2026-01-31 12:00:00.5, 12:00:00.5, or +1.5s from the trace's start.";
+
 /* Leaves out those that `command` has a meaning of its own for. */
 static void print_options(const tl_option *options, const tl_command *command) {
     for (; options->name; options++) {
@@ -20,9 +30,7 @@ static void print_examples(const char *examples) {
 }
 
 static void print_commands(void) {
-    puts("tracelode reads and analyses traces: DFTracer, Chrome JSON, CTF and timer logs.\n\n"
-         "Usage: tracelode [COMMAND] PATH... [options]\n\n"
-         "Commands:");
+    printf("%s\n\nUsage: tracelode [COMMAND] PATH... [options]\n\nCommands:\n", cli_introduction);
     const tl_command *command;
     for (size_t i = 0; (command = tl_command_at(i)); i++)
         printf("  %-10s%s\n", command->name, command->summary);
@@ -33,7 +41,7 @@ static void print_commands(void) {
 
 static void print_command(const tl_command *command) {
     printf("Usage: tracelode %s%s %s [options]\n\n%s\n", command->name, command->verbs ? " VERB" : "",
-           command->operand ? command->operand : "PATH...", command->description);
+           cli_operand(command), command->description);
     if (command->verbs)
         puts("\nVerbs:");
     for (const tl_command *const *verb = command->verbs; verb && *verb; verb++)
@@ -57,8 +65,5 @@ void cli_print_help(const tl_command *command) {
     puts("\nCommon options:");
     print_options(tl_common_options(), command);
     print_options(cli_options, command);
-    puts("\nPATH is a file, a folder, a tar or zip archive, or - for standard input; compressed or not.\n"
-         "EXPR compares the fields name cat kind ts dur host rank pid tid cpu file args.KEY\n"
-         "  with == != < <= > >= =* (glob) and in (...), joined by && || !. Numbers take units: 2ms, 4KiB.\n"
-         "T is epoch nanoseconds, 2026-01-31 12:00:00.5, 12:00:00.5, or +1.5s from the trace's start.");
+    printf("\n%s\n", cli_terms);
 }

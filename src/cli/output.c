@@ -61,7 +61,7 @@ bool cli_output_write(void *self, const char *bytes, size_t length) {
 
 /* A reader that has seen enough, such as head, is no failure. */
 bool cli_output_close(cli_output *output, bool is_whole, tl_error *error) {
-    if (output->file && (output->path ? fclose(output->file) : fflush(stdout)) && is_whole)
+    if (output->file && (output->path ? fclose(output->file) : fflush(stdout) || ferror(stdout)) && is_whole)
         output->failure = errno;
     if (output->file && output->temporary_path) {
         if (is_whole && !output->failure && rename(output->temporary_path, output->final_path))

@@ -59,13 +59,16 @@ static bool answer(const cli_request *request, cli_output *output, tl_error *ver
 }
 
 static bool serve(const cli_request *request, tl_error *verdict, tl_error *error) {
-    bool only_tells = request->wants_version || request->wants_help || request->wants_lami_version;
     cli_output output;
-    bool ok = cli_output_open(&output, only_tells ? NULL : request->output_path, error);
+    bool ok = cli_output_open(&output, cli_only_tells(request) ? NULL : request->output_path, error);
     if (request->wants_version)
         printf("tracelode %s\n", tl_version());
     else if (request->wants_help)
         cli_print_help(request->command);
+    else if (request->wants_manual)
+        cli_print_manual();
+    else if (request->shell)
+        ok = cli_print_completion(request->shell, error);
     else if (request->wants_lami_version)
         puts("1.0");
     else if (ok && request->wants_metadata)
