@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
+SUITES ?= tests/cli tests/python
 
 TRACELODE := $(abspath $(BUILD))/tracelode
 MAKEFLAGS += --no-print-directory
@@ -14,7 +15,7 @@ cmake -S . -B $(BUILD) $(1) $(CMAKE_FLAGS)
 cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all demo test install install-lttng-names lint bench clean
+.PHONY: all demo test test-threads install install-lttng-names lint bench clean
 # The targets share one build folder and apt's lock. The compiler still runs JOBS at a time.
 .NOTPARALLEL:
 
@@ -30,7 +31,15 @@ test:
 	@scripts/provide build test
 	$(call compile,-DTRACELODE_TESTS=ON)
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
-	TRACELODE=$(TRACELODE) .venv/bin/pytest tests/cli
+	for suite in $(SUITES); do \
+	    TRACELODE=$(TRACELODE) .venv/bin/pytest --numprocesses $(JOBS) --dist loadfile $$suite || exit; \
+	done
+
+test-threads:
+	@scripts/provide build test sanitize
+	CC=clang cmake -S . -B $(BUILD)-threads -DTRACELODE_TESTS=ON -DTRACELODE_SANITIZE=thread -DTRACELODE_MPI=OFF
+	cmake --build $(BUILD)-threads --parallel $(JOBS) --target record_tests
+	cd $(BUILD)-threads && ctest --output-on-failure --no-tests=error --label-regex record
 
 install: all
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
@@ -47,4 +56,4 @@ bench: all
 	.venv/bin/python -m bench $(TRACELODE) $(BUILD)/workloads $(BENCH_FLAGS)
 
 clean:
-	rm -rf $(BUILD) .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(BUILD) $(BUILD)-threads .mypy_cache .pytest_cache .ruff_cache
