@@ -23,3 +23,8 @@ set_source_files_properties(src/cli/record_library.c PROPERTIES COMPILE_DEFINITI
 install(TARGETS tracelode_record EXPORT tracelode)
 configure_file(cmake/tracelode-record.pc.in tracelode-record.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tracelode-record.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(TRACELODE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/record)
+endif()

@@ -115,6 +115,6 @@ int InitializeInjection(void) {
     if (first)
         return first();
     if (session != TL_NO_SESSION)
-        rec_session_attach_backend(session, REC_CUPTI, NULL);
+        rec_session_attach_backend(session, REC_CUPTI, secure_getenv(REC_ENV_CUPTI));
     return 1;
 }

@@ -7,7 +7,8 @@
 #include <math.h>
 
 enum { FILE_VERSION = 1 };
-enum { FIXSTR = 0xA0, FLOAT64 = 0xCB, INT64 = 0xD3, STR32 = 0xDB, ARRAY32 = 0xDD, MAP32 = 0xDF };
+enum { FIXMAP = 0x80, FIXARRAY = 0x90, FIXSTR = 0xA0, FLOAT64 = 0xCB, INT64 = 0xD3 };
+enum { STR32 = 0xDB, ARRAY32 = 0xDD, MAP32 = 0xDF };
 
 static void store_big_endian(char *out, uint64_t number, size_t bytes) {
     for (size_t i = bytes; i-- > 0; number >>= 8)
@@ -20,18 +21,24 @@ static void put_tagged(tl_buffer *out, unsigned tag, uint64_t number, size_t byt
     tl_buffer_add(out, (tl_slice){text, 1 + bytes});
 }
 
-/* Fills in the count of a 32-bit header that was written before it was known. */
-static void patch_count(tl_buffer *out, size_t start, uint64_t count) {
-    if (!out->failed)
-        store_big_endian(out->data + start + 1, count, 4);
+/* A header is one byte at `start`, which is left free until the count is known. A large count needs four
+ * more. */
+static void fill_header(tl_buffer *out, size_t start, size_t count, bool is_small, unsigned small_tag,
+                        unsigned tag) {
+    if (out->failed || (!is_small && !tl_buffer_room(out, 4)))
+        return;
+    char *header = out->data + start;
+    *header = (char)(is_small ? small_tag | count : tag);
+    if (is_small)
+        return;
+    memmove(header + 5, header + 1, out->length - start - 1);
+    store_big_endian(header + 1, count, 4);
+    out->length += 4;
 }
 
 static rec_group open_group(rec_encoder to, bool is_map) {
     rec_group group = {to, is_map, to.out->length};
-    if (to.is_msgpack)
-        put_tagged(to.out, is_map ? MAP32 : ARRAY32, 0, 4);
-    else
-        tl_buffer_add_char(to.out, is_map ? '{' : '[');
+    tl_buffer_add_char(to.out, is_map ? '{' : '[');
     return group;
 }
 
@@ -45,7 +52,8 @@ rec_group rec_open_array(rec_encoder to) {
 
 void rec_close(const rec_group *group) {
     if (group->to.is_msgpack)
-        patch_count(group->to.out, group->start, group->count);
+        fill_header(group->to.out, group->start, group->count, group->count < 16,
+                    group->is_map ? FIXMAP : FIXARRAY, group->is_map ? MAP32 : ARRAY32);
     else
         tl_buffer_add_char(group->to.out, group->is_map ? '}' : ']');
 }
@@ -64,20 +72,16 @@ rec_encoder rec_key_in(rec_group *map, const char *key) {
 }
 
 static void pack_text(tl_buffer *out, tl_slice text) {
-    if (text.length < 32 && tl_utf8_valid(text)) {
-        tl_buffer_add_char(out, (char)(FIXSTR | text.length));
-        tl_buffer_add(out, text);
-        return;
-    }
     size_t start = out->length;
-    put_tagged(out, STR32, 0, 4);
+    tl_buffer_add_char(out, 0);
     while (text.length) {
         uint32_t code;
         size_t length = tl_utf8_decode(text, &code);
         tl_buffer_add(out, length ? (tl_slice){text.data, length} : TL_LITERAL(TL_REPLACEMENT));
         text = tl_slice_from(text, TL_MAX(length, 1));
     }
-    patch_count(out, start, out->length - start - 5);
+    size_t count = out->length - start - 1;
+    fill_header(out, start, count, count < 32, FIXSTR, STR32);
 }
 
 void rec_put_slice(rec_encoder to, tl_slice text) {

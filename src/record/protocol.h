@@ -11,6 +11,8 @@
 #define REC_ENV_MODE "TRACELODE_RECORD_MODE"
 #define REC_ENV_CONTEXT "TRACELODE_RECORD_CONTEXT"
 #define REC_ENV_HOOK "TRACELODE_RECORD_HOOK"
+/* The Python package sets this one, to a libcupti that it has found. */
+#define REC_ENV_CUPTI "TRACELODE_RECORD_CUPTI"
 
 #define REC_LIBRARY "libtracelode-record.so.0"
 

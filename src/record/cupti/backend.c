@@ -74,8 +74,8 @@ static void on_call(call_role role, const cupti_call *call) {
     } else if (is_entry && !capture_depth) {
         note_context(call->context);
         rec_launches_begin(call->correlation, kinds[role], role == GRAPH ? call->parameters[0] : NULL);
-    } else if (has_failed) {
-        rec_launches_cancel(call->correlation);
+    } else if (!is_entry) {
+        rec_launches_return(call->correlation, has_failed);
     }
 }
 

@@ -8,8 +8,8 @@
 #define PATIENCE_NS INT64_C(60000000000)
 
 typedef struct {
-    tl_ticket ticket; /* 0 if no session wanted it */
-    int64_t ns;
+    tl_ticket ticket;        /* 0 if no session wanted it */
+    int64_t ns, returned_ns; /* of the call, which has queued the work only once it returns */
     uint64_t graph;
     rec_launch_kind kind;
     uint32_t calls; /* of the driver, which one call of the runtime may make several of */
@@ -44,6 +44,7 @@ void rec_launches_begin(uint32_t correlation, rec_launch_kind kind, const void *
     const char *name = !label.name && label.metrics.count && kind == REC_GRAPH_LAUNCH ? "graph" : label.name;
     waiting launch = {rec_launch(name, &label.metrics, REC_FROM_BACKEND),
                       tl_record_now(),
+                      INT64_MAX,
                       (uintptr_t)graph,
                       kind,
                       1,
@@ -69,10 +70,12 @@ static tl_ticket settle_call(uint32_t correlation, waiting *launch) {
     return ticket;
 }
 
-void rec_launches_cancel(uint32_t correlation) {
+void rec_launches_return(uint32_t correlation, bool has_failed) {
     pthread_mutex_lock(&lock);
     waiting *launch = find(correlation);
-    tl_ticket ended = launch ? settle_call(correlation, launch) : 0;
+    if (launch)
+        launch->returned_ns = tl_record_now();
+    tl_ticket ended = launch && has_failed ? settle_call(correlation, launch) : 0;
     pthread_mutex_unlock(&lock);
     tl_ticket_close(ended);
 }
@@ -131,10 +134,10 @@ void rec_launches_review(bool has_drops) {
         const int64_t *later = tl_map_find(&latest, &launch->graph);
         launch->may_be_dropped |= has_drops;
         bool is_sure_to_come = launch->kind == REC_KERNEL_LAUNCH && !launch->may_be_dropped;
-        if (launch->is_overtaken || (!is_sure_to_come && now - launch->ns > PATIENCE_NS))
+        if (launch->is_overtaken || (!is_sure_to_come && now - launch->returned_ns > PATIENCE_NS))
             end_wait(i, &ended);
         else
-            launch->is_overtaken = later && *later > launch->ns;
+            launch->is_overtaken = later && *later > launch->returned_ns;
     }
     tl_map_free(&latest);
     unlock_and_close(&ended);
@@ -144,7 +147,7 @@ void rec_launches_end(int64_t ns) {
     tickets ended = {0};
     pthread_mutex_lock(&lock);
     for (size_t i = launches.count; i-- > 0;)
-        if (((const waiting *)tl_map_value(&launches, i))->ns <= ns)
+        if (((const waiting *)tl_map_value(&launches, i))->returned_ns <= ns)
             end_wait(i, &ended);
     unlock_and_close(&ended);
 }

@@ -11,12 +11,12 @@ typedef enum { REC_KERNEL_LAUNCH, REC_TRANSFER_LAUNCH, REC_GRAPH_LAUNCH, REC_BAT
 
 /* On the launching thread. `graph` tells graphs apart. */
 void rec_launches_begin(uint32_t correlation, rec_launch_kind kind, const void *graph);
-void rec_launches_cancel(uint32_t correlation);
+void rec_launches_return(uint32_t correlation, bool has_failed);
 /* `work` is NULL for a record without times. False if no launch waits for it. */
 bool rec_launches_deliver(uint32_t correlation, tl_work *work);
 /* After each delivery of buffers. `has_drops` says that CUPTI has dropped records. */
 void rec_launches_review(bool has_drops);
-/* Ends the waits that began by that time. */
+/* Ends the waits of the calls that had returned by that time. */
 void rec_launches_end(int64_t ns);
 /* In a forked child. */
 void rec_launches_forget(void);
