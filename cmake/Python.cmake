@@ -21,9 +21,6 @@ target_link_options(extension PRIVATE LINKER:-Bsymbolic)
 # The recorder is shared, so that Python, C extensions and NVTX in one process record into the same sessions.
 target_link_libraries(extension PRIVATE tracelode_record)
 set_target_properties(extension PROPERTIES INSTALL_RPATH $ORIGIN/lib)
-if(EXISTS ${PROJECT_SOURCE_DIR}/python/ext/profiler)
-  target_compile_definitions(extension PRIVATE TL_PY_PROFILER)
-endif()
 add_dependencies(extension command)
 
 if(SKBUILD)

@@ -81,10 +81,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = PyModule_Create(&definition);
     bool ok = module && !PyModule_AddStringConstant(module, "version", tl_version()) &&
               !tl_py_add_commands(module) && !tl_py_add_queries(module) && !tl_py_add_results(module) &&
-              !tl_py_add_frames(module);
-#ifdef TL_PY_PROFILER
-    ok = ok && !tl_py_add_profiler(module);
-#endif
+              !tl_py_add_frames(module) && !tl_py_add_profiler(module);
     if (!ok)
         Py_CLEAR(module);
     return module;
