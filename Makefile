@@ -37,9 +37,8 @@ test:
 
 test-threads:
 	@scripts/provide build test sanitize
-	CC=clang cmake -S . -B $(BUILD)-threads -DTRACELODE_TESTS=ON -DTRACELODE_SANITIZE=thread -DTRACELODE_MPI=OFF
-	cmake --build $(BUILD)-threads --parallel $(JOBS) --target record_tests
-	cd $(BUILD)-threads && ctest --output-on-failure --no-tests=error --label-regex record
+	CC=clang cmake -S . -B $(BUILD)-threads -DTRACELODE_TESTS=ON -DTRACELODE_MPI=OFF
+	cmake --build $(BUILD)-threads --parallel $(JOBS) --target record_tsan
 
 install: all
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
