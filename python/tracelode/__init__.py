@@ -1,60 +1,24 @@
 """Read and analyse performance traces: `tracelode.open("traces/").top().to_pandas()`."""
 
-from . import _core, metrics
-from ._errors import (
-    DamageError,
-    Error,
-    FailedAnswerError,
-    InputError,
-    LimitError,
-    Notice,
-    ResourceError,
-    ThresholdError,
-    TraceWarning,
-    UsageError,
-)
-from ._events import Events
-from ._plots import plot_bar_metrics, plot_scaling_metrics
-from ._runtime import Runtime, get_default_runtime, set_default_runtime
-from ._scaling import parallel_efficiency, parallel_speedup
-from ._statistics import Statistics, StatisticsAggregator, StatisticsAggregatorUtility
-from ._study import Study
-from ._table import Answer, Table
-from ._timers import TimerProfile
-from ._trace import Losses, Trace, open
-from .metrics import Metric
+# Names are loaded at their first use, since the command and the profiler start here too, and need none.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._public import *  # noqa: F403
 
-__version__ = _core.version
+    __version__: str
+else:
+    from importlib import import_module as _import
 
-__all__ = [
-    "Answer",
-    "DamageError",
-    "Error",
-    "Events",
-    "FailedAnswerError",
-    "InputError",
-    "LimitError",
-    "Losses",
-    "Metric",
-    "Notice",
-    "ResourceError",
-    "Runtime",
-    "Statistics",
-    "StatisticsAggregator",
-    "StatisticsAggregatorUtility",
-    "Study",
-    "Table",
-    "ThresholdError",
-    "TimerProfile",
-    "Trace",
-    "TraceWarning",
-    "UsageError",
-    "get_default_runtime",
-    "metrics",
-    "open",
-    "parallel_efficiency",
-    "parallel_speedup",
-    "plot_bar_metrics",
-    "plot_scaling_metrics",
-    "set_default_runtime",
-]
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return _import("._core", __name__).version
+        if name in ("metrics", "options", "profiler"):
+            return _import(f".{name}", __name__)
+        if name == "__all__" or not name.startswith("_"):
+            public = _import("._public", __name__)
+            if hasattr(public, name):
+                return globals().setdefault(name, getattr(public, name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__"), "__version__", "options", "profiler"]

@@ -9,6 +9,7 @@ from ._errors import printable
 
 MOST_ROWS = 20
 WIDEST_CELL = 60
+WIDEST_SENTENCE = 400  # in a table of at most three columns, such as the findings
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "s": 1.0}
 TIMES = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]
@@ -30,10 +31,10 @@ def _is_number(value: object) -> bool:
     return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
-def cell_text(value: Any, column: str, unit: str | None) -> str:
+def cell_text(value: Any, column: str, unit: str | None, widest: int) -> str:
     if not _is_number(value):
-        text = "" if value is None else printable(str(value)[: WIDEST_CELL + 1])
-        return text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 1] + "…"
+        text = "" if value is None else printable(str(value)[: widest + 1])
+        return text if len(text) <= widest else text[: widest - 1] + "…"
     if unit in SECONDS and not column.endswith(MOMENTS):
         return _scaled(value * SECONDS[unit], TIMES)
     if unit in ("bytes", "bytes/s"):
@@ -52,8 +53,9 @@ class Sheet(NamedTuple):
 
     def _columns(self) -> list[tuple[str, bool, list[tuple[Any, str]]]]:
         """Each one's name, whether it holds numbers, and its values with their text."""
+        widest = WIDEST_CELL if len(self.cells) > 3 else WIDEST_SENTENCE
         return [
-            (name, any(map(_is_number, values)), [(value, cell_text(value, name, unit)) for value in values])
+            (name, any(map(_is_number, values)), [(v, cell_text(v, name, unit, widest)) for v in values])
             for (name, unit), values in zip(self.units.items(), self.cells, strict=False)
         ]
 
@@ -76,7 +78,8 @@ class Sheet(NamedTuple):
     def html(self) -> str:
         columns = []
         for name, is_numeric, cells in self._columns():
-            style = f'style="text-align:{"right" if is_numeric else "left"};white-space:nowrap"'
+            wrapping = "normal" if any(len(text) > WIDEST_CELL for _, text in cells) else "nowrap"
+            style = f'style="text-align:{"right" if is_numeric else "left"};white-space:{wrapping}"'
             column = [f"<th {style}>{escape(name)}</th>"]
             for value, text in cells:
                 exact = "" if value is None or str(value) == text else f' title="{escape(str(value)[:2000])}"'

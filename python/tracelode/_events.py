@@ -26,7 +26,7 @@ class Events(Tabular):
     def __init__(self, query: Query, paths: Callable[[], list[bytes]]) -> None:
         self._query = query
         self._paths = paths  # fails once the trace is closed
-        self._begun: list[Reading] = []  # to learn the columns, and still unread
+        self._begun: dict[str, Reading] = {}  # to learn the columns; one thread can take it from here
         self.notices: list[Notice] = []
 
     def _run(self, format: str) -> Reading:
@@ -34,10 +34,7 @@ class Events(Tabular):
 
     def _start(self, format: str) -> Reading:
         self._paths()
-        try:
-            reading = self._begun.pop()
-        except IndexError:
-            reading = self._run(format)
+        reading = self._begun.pop("unread", None) or self._run(format)
         self.notices = reading.notices
         reading.warn()
         return reading
@@ -53,7 +50,7 @@ class Events(Tabular):
         """DuckDB asks for the columns before the rows, and one reading serves both."""
         reading = self._run("arrow")
         head = self._next_table(reading, 0)
-        self._begun.append(reading)
+        self._begun["unread"] = reading
         return head
 
     @property

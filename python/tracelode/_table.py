@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from . import _core, _display
@@ -29,13 +29,22 @@ class Tabular(ABC):
     @abstractmethod
     def __arrow_c_schema__(self) -> object: ...
 
+    def _read_with(self, reader: Callable[[Tabular], Any]) -> Any:
+        try:
+            return reader(self)
+        except Exception:
+            # If Ctrl-C broke the stream, the reader has raised an error of its own. Any call of a Python
+            # function now raises the KeyboardInterrupt that is pending.
+            (lambda: None)()
+            raise
+
     def to_polars(self) -> polars.DataFrame:
-        frame: polars.DataFrame = require("polars", "polars").DataFrame(self)
+        frame: polars.DataFrame = self._read_with(require("polars", "polars").DataFrame)
         return frame
 
     def to_arrow(self) -> pyarrow.Table:
         # pyarrow cannot group by a column whose batches have different dictionaries.
-        return require("pyarrow", "arrow").table(self).unify_dictionaries()
+        return self._read_with(require("pyarrow", "arrow").table).unify_dictionaries()
 
 
 def check_request(requested_schema: object, columns: list[str]) -> None:

@@ -160,7 +160,7 @@ class Trace:
         return self._summary.notices
 
     @command("overview")
-    def overview(self, **options: Unpack[kinds.Common]) -> Answer:
+    def overview(self, **options: Unpack[kinds.Overview]) -> Answer:
         return self._ask("overview", options)
 
     @command("stats")

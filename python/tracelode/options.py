@@ -40,6 +40,10 @@ class Common(TypedDict, total=False):
     index_dir: Path | None
 
 
+class Overview(Common, total=False):
+    weak: Switch
+
+
 class Stats(Common, total=False):
     per_file: Switch
 
@@ -166,9 +170,8 @@ class Scaling(Regions, total=False):
     per_day: Switch
 
 
-class Report(Common, total=False):
+class Report(Overview, total=False):
     base: Path | None
-    weak: Switch
 
 
 class Export(Common, total=False):

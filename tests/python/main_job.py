@@ -26,6 +26,8 @@ for path in ("examples/traces", f"{way}.tar.xz", "examples/kernel"):
 
 assert tracelode.StatisticsAggregator().process("examples/traces/rank0.pfw.gz")["total_events"] > 100
 
+assert "<svg" in tracelode.open("examples/traces").report()
+
 if way == "bundled":
     for binary in (package / "_core.abi3.so", package / "bin" / "tracelode"):
         linked = subprocess.check_output(["ldd", binary], text=True)

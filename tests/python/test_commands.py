@@ -160,6 +160,14 @@ def test_index_export_and_shift(tmp_path):
     )
 
 
+def test_a_report_in_a_file_and_in_a_notebook(tmp_path):
+    trace = tracelode.open(TRACES)
+    trace.report(tmp_path / "report.html")
+    page = trace.report()
+    assert page == (tmp_path / "report.html").read_text() == run("report", TRACES).out
+    assert page._repr_html_().startswith("<iframe sandbox") and page._repr_html_().count("<") == 2
+
+
 def test_a_study(save):
     said = []
     study = tracelode.Study(save("cores: [1, 2]\ncommand: test {{cores}} = 1\n", "study.yaml"), said.append)
