@@ -60,7 +60,12 @@ static bool answer(const cli_request *request, cli_output *output, tl_error *ver
 
 static bool serve(const cli_request *request, tl_error *verdict, tl_error *error) {
     cli_output output;
-    bool ok = cli_output_open(&output, cli_only_tells(request) ? NULL : request->output_path, error);
+    bool only_tells = cli_only_tells(request);
+    if (!only_tells && !request->output_path && !strcmp(request->format, "html") && isatty(STDOUT_FILENO)) {
+        *error = (tl_error){TL_ERROR_USAGE, "a page is for a browser; name its file with -o report.html"};
+        return false;
+    }
+    bool ok = cli_output_open(&output, only_tells ? NULL : request->output_path, error);
     if (request->wants_version)
         printf("tracelode %s\n", tl_version());
     else if (request->wants_help)
