@@ -3,15 +3,7 @@
 
 #include <stdlib.h>
 
-#pragma weak tl_requests
-#pragma weak tl_gpu
-#pragma weak tl_diff
-#pragma weak tl_report_command
-#pragma weak tl_export_command
-#pragma weak tl_index_command
-#pragma weak tl_record_command
-
-/* A row is NULL in a build without its file. */
+/* In the order of the help. The first answers where no command is named. */
 static const tl_analysis *const analyses[] = {&tl_overview,
                                               &tl_stats,
                                               &tl_top,
@@ -36,17 +28,12 @@ static const tl_analysis *const analyses[] = {&tl_overview,
                                               &tl_study};
 
 const tl_command *tl_command_at(size_t index) {
-    for (size_t i = 0; i < TL_COUNT(analyses); i++)
-        if (analyses[i] && !index--)
-            return &analyses[i]->command;
-    return NULL;
+    return index < TL_COUNT(analyses) ? &analyses[index]->command : NULL;
 }
 
 const tl_analysis *tl_analysis_find(const char *name, tl_error *error) {
     tl_speller speller = {.word = tl_slice_of(name)};
     for (size_t i = 0; i < TL_COUNT(analyses); i++) {
-        if (!analyses[i])
-            continue;
         if (!strcmp(name, analyses[i]->command.name))
             return analyses[i];
         tl_speller_offer(&speller, analyses[i]->command.name);

@@ -1,7 +1,7 @@
 #include "analyses/windows.h"
+#include "base/sums.h"
 #include "model/source_wire.h"
 #include "query/outcome.h"
-#include "query/sums.h"
 
 #include <stdlib.h>
 

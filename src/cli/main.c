@@ -2,10 +2,8 @@
 
 #include <string.h>
 
-#pragma weak cli_record
-
 int main(int count, char **words) {
-    if (cli_record && count > 1 && !strcmp(words[1], "record"))
+    if (count > 1 && !strcmp(words[1], "record"))
         return cli_record(count, words);
     cli_set_up();
     cli_words translated = cli_translate_lttng(count, words);

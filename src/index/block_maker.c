@@ -1,7 +1,7 @@
 /* A failed allocation sets `out.failed`, which is checked once. */
 #include "index/block_maker.h"
 
-#include "query/sums.h"
+#include "base/sums.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* What is known of a block of one source's events, without reading them. */
 #pragma once
 
+#include "base/sums.h"
 #include "model/events.h"
-#include "query/sums.h"
 
 typedef struct {
     const tl_source *source;

@@ -1,9 +1,9 @@
 /* The figures of a set of numbers: total, mean, deviation, extremes and percentiles. */
 #pragma once
 
+#include "base/sums.h"
 #include "model/table.h"
 #include "query/sketch.h"
-#include "query/sums.h"
 
 typedef struct tl_summary_extra tl_summary_extra;
 

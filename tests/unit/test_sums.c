@@ -1,4 +1,4 @@
-#include "query/sums.h"
+#include "base/sums.h"
 #include "unit.h"
 
 #include <math.h>
