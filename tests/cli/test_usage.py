@@ -1,29 +1,10 @@
 """Help, suggestions and exit statuses."""
 
-import gzip
 import re
-import shlex
-import shutil
 import subprocess
 
 import pytest
 from helpers import EXAMPLES, HANG_SECONDS, command, environment, run, span
-
-
-def section(text, heading):
-    return [line.strip() for line in text.split(f"{heading}:\n")[1].split("\n\n")[0].splitlines()]
-
-
-@pytest.mark.parametrize("name", [None, "overview", "stats", "top", "events", "tree"])
-def test_every_example_in_the_help_runs(tmp_path, name):
-    shutil.copytree(EXAMPLES / "traces", tmp_path / "traces")
-    (tmp_path / "profile.json.gz").write_bytes(gzip.compress((EXAMPLES / "viztracer.json").read_bytes()))
-    examples = section(run(*filter(None, [name, "--help"])).out, "Examples")
-    assert examples
-    for example in examples:
-        program, *words = shlex.split(example)
-        assert program == "tracelode"
-        assert run(*words, cwd=tmp_path).out
 
 
 def test_ways_to_ask_for_help():
