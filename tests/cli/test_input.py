@@ -84,7 +84,7 @@ def test_a_pipe_needs_no_dash():
 
 def test_a_pipe_serves_two_passes():
     assert ask("events", "-", "--begin", "+1us", stdin=SMALL).column("ts_ns") == [1000, 2000]
-    assert [table["name"] for table in ask("-", stdin=SMALL).tables] == ["stats", "top"]
+    assert ask("-", stdin=SMALL).table("top") == ask("top", "-", stdin=SMALL).rows
 
 
 def test_redirected_input_goes_on_from_where_it_stands(write):

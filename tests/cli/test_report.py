@@ -128,3 +128,10 @@ def check_themes(browser, page):
     assert is_dark()
     browser.open(page, "dark")
     assert is_dark()
+
+
+def test_an_index_changes_nothing(tmp_path):
+    words = ["report", EXAMPLES / "traces", "--index-dir", tmp_path]
+    before = run(*words).out
+    run("index", *words[1:])
+    assert run(*words).out == before

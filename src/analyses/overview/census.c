@@ -137,6 +137,15 @@ static bool find_recordings(survey_census *census) {
     return true;
 }
 
+bool survey_has_category(const survey *s, bool (*is_wanted)(tl_slice category)) {
+    const tl_map *categories = &s->census->categories;
+    for (size_t i = 0; i < categories->count; i++)
+        if (is_wanted(
+                tl_pool_text(tl_inquiry_run(s->traces)->pool, (tl_string_id)*tl_map_key(categories, i))))
+            return true;
+    return false;
+}
+
 tl_string_id survey_id_of(const survey *s, tl_value text) {
     return text.type == TL_TEXT ? tl_pool_intern(tl_inquiry_run(s->traces)->pool, tl_value_text(text)) : 0;
 }

@@ -17,16 +17,21 @@ static void find_change(survey *s, const tl_table *diff, const char *verdict, co
     if (!(percent >= LEAST_CHANGE_PERCENT &&
           fabs(tl_cell_number(diff, row, "change_ns")) >= LEAST_WEIGHT * largest))
         return;
+    double counts[] = {tl_cell_number(diff, row, "base_count"), tl_cell_number(diff, row, "new_count")};
+    tl_buffer calls = {0};
+    if (islessgreater(counts[DIFF_BASE], counts[DIFF_NEW]))
+        tl_buffer_printf(&calls, ", and its calls from %s to %s", tl_count_words(counts[DIFF_BASE]).text,
+                         tl_count_words(counts[DIFF_NEW]).text);
     bool has_base = paths[DIFF_BASE] != s->run->settings->paths.items[0];
     tl_words name = survey_option("diff", tl_slice_of(paths[DIFF_BASE]));
     survey_find(s, verdict,
                 (survey_dig){!has_base      ? "diff"
                              : name.text[0] ? name.text
                                             : "diff BASE"},
-                "%s is %s %s beyond the noise: its total went from %s to %s.",
+                "%s is %s %s, beyond the noise: its total went from %s to %s%s.",
                 tl_name_words(tl_cell(diff, row, "name")).text, tl_share_words(percent, 100).text, verdict,
                 tl_time_words(tl_cell_number(diff, row, "base_ns")).text,
-                tl_time_words(tl_cell_number(diff, row, "new_ns")).text);
+                tl_time_words(tl_cell_number(diff, row, "new_ns")).text, tl_take_words(&calls).text);
 }
 
 static bool has_common_names(const tl_table *diff) {

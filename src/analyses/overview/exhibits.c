@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { SCREEN_TABLES = 2, SCREEN_FINDINGS = 4, SCREEN_LABEL = 48 };
+enum { SCREEN_TABLES = 2, SCREEN_FINDINGS = 4, CROWDED_ROWS = 2, SCREEN_LABEL = 48 };
 
 tl_table *survey_show(survey *s, const tl_answer *reply, const char *name, survey_place place) {
     tl_table *table = tl_reply_table(reply, name);
@@ -97,11 +97,14 @@ static size_t turn_of(const survey_exhibit *exhibit) {
 
 void survey_arrange(survey *s) {
     survey_exhibit sentences[] = {{NULL, s->about}, {NULL, s->findings}, {NULL, s->commands}};
-    size_t room = SCREEN_TABLES;
+    size_t leads = 0;
     for (size_t i = 0; i < s->exhibits.count; i++)
-        room -= room && s->exhibits.items[i].place == SURVEY_LEAD;
-    if (!s->failed && !s->is_report && s->is_for_people && !tl_setting_text(s->run->settings, "limit"))
+        leads += s->exhibits.items[i].place == SURVEY_LEAD;
+    size_t room = SCREEN_TABLES - TL_MIN(leads, SCREEN_TABLES);
+    if (!s->failed && !s->is_report && s->is_for_people && !tl_setting_text(s->run->settings, "limit")) {
         keep_rows(s->findings, SCREEN_FINDINGS);
+        s->rows = leads > SCREEN_TABLES ? CROWDED_ROWS : s->rows;
+    }
     hand_over(s, &sentences[0]);
     hand_over(s, &sentences[1]);
     for (size_t turn = 0; turn <= TL_COUNT(first_charts) + 1; turn++)

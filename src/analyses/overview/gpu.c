@@ -1,4 +1,5 @@
 /* For a profile with GPU work: a straggler, idling, communication that nothing hides, and heavy kernels. */
+#include "analyses/gpu/report.h"
 #include "analyses/overview/survey.h"
 
 #define LEAST_LAG_PERCENT 5.0
@@ -142,8 +143,12 @@ static void find_brief_kernels(survey *s, const tl_table *launches) {
                     tl_share_words(brief, count).text, tl_count_words(count).text);
 }
 
+static bool is_device_work(tl_slice category) {
+    return (unsigned)gpu_role_of(category, TL_LITERAL(""), "?") < GPU_KINDS;
+}
+
 void survey_gpu(survey *s) {
-    if (!s->has_durations || !(survey_traces_by(s, "pytorch") || survey_traces_by(s, "chrome")))
+    if (!survey_has_category(s, is_device_work))
         return;
     const tl_answer *reply = survey_ask(s, (tl_question){&tl_gpu});
     const tl_table *ranks = survey_show(s, reply, "gpu_ranks", SURVEY_LEAD);

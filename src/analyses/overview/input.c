@@ -46,6 +46,8 @@ static bool open_logs(survey *s, path_list paths, bool are_optional) {
         return true;
     if (!s->logs || !tl_outcome_lacks_traces(tl_inquiry_run(s->logs), &error))
         *s->error = error;
+    else if (!are_optional && error.status == TL_ERROR_INPUT && s->error->status == TL_ERROR_INPUT)
+        tl_error_set(s->error, TL_ERROR_INPUT, "%s; no timer table was found either", s->error->message);
     s->logs = NULL;
     return are_optional && (error.status == TL_ERROR_INPUT || error.status == TL_ERROR_USAGE);
 }

@@ -1,5 +1,6 @@
 /* For DFTracer's traces and a kernel's: I/O that holds the job up, and habits that make it slow. */
 #include "analyses/overview/survey.h"
+#include "base/keywords.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -51,9 +52,8 @@ static void find_costly_kind(survey *s, const tl_table *kinds) {
         tl_column_sum(kinds, "count") >= LEAST_CALLS)
         survey_find(s, is_sync ? "syncs" : "metadata", (survey_dig){"io", "--stats"},
                     "%s take %s of the time in I/O: %s in %s.",
-                    is_sync ? "Syncs" : "Metadata calls, such as open and stat,",
-                    tl_share_words(time, all).text, tl_time_words(time).text,
-                    survey_plural(tl_cell_number(kinds, 0, "count"), "call").text);
+                    is_sync ? "Syncs" : "Metadata calls, which move no data,", tl_share_words(time, all).text,
+                    tl_time_words(time).text, survey_plural(tl_cell_number(kinds, 0, "count"), "call").text);
 }
 
 static void find_hot_file(survey *s, const tl_table *summary, const tl_table *files) {
@@ -86,10 +86,14 @@ static void describe(survey *s, const tl_table *summary) {
     survey_tell(s, "I/O", &text);
 }
 
+static bool is_io(tl_slice category) {
+    return tl_holds_word(category, "posix stdio");
+}
+
 void survey_io(survey *s) {
     static const char *const details[] = {"io_calls", "io_processes", "io_folders", "io_disks",
                                           "io_net",   "io_layers",    "io_sizes"};
-    if (!s->has_kernel && !survey_traces_by(s, "dftracer"))
+    if (!s->has_kernel && !survey_has_category(s, is_io))
         return;
     const char *in_report = s->is_report ? "" : NULL;
     char interval[32];

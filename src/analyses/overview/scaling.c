@@ -38,7 +38,10 @@ static tl_words size_words(const tl_table *table, size_t row) {
 }
 
 static tl_words time_words(const tl_table *table, size_t row) {
-    return tl_words_for(tl_cell_number(table, row, "seconds"), TL_ROLE_SECONDS);
+    tl_buffer text = {0};
+    tl_buffer_printf(&text, "%s%s", tl_words_for(tl_cell_number(table, row, "seconds"), TL_ROLE_SECONDS).text,
+                     strstr(table->title, "simulated day") ? " a simulated day" : "");
+    return tl_take_words(&text);
 }
 
 static double efficiency_at(const tl_table *table, size_t row) {

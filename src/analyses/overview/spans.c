@@ -124,7 +124,7 @@ static void find_low_use(survey *s, const tl_table *tree) {
     if (worst != SIZE_MAX)
         survey_find(
             s, "low use", (survey_dig){"tree", "--metric util"},
-            "%s takes %s of the time, and reaches only %s of the device's peak in arithmetic or bandwidth.",
+            "%s takes %s of the time, and reaches %s of the device's peak in arithmetic or bandwidth.",
             tl_name_words(tl_cell(tree, worst, "name")).text,
             tl_share_words(tl_cell_number(tree, worst, "percent"), 100).text,
             tl_share_words(tl_cell_number(tree, worst, "util"), 1).text);

@@ -131,6 +131,7 @@ struct survey_census {
 };
 
 void survey_take_census(survey *s);
+bool survey_has_category(const survey *s, bool (*is_wanted)(tl_slice category));
 void survey_census_free(void *census);
 /* Folds the traces, reading these columns beside what the selection needs. NULL on failure. */
 void *survey_fold(survey *s, tl_fold fold, unsigned columns);

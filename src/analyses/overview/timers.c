@@ -153,8 +153,14 @@ static void chart_regions(survey *s, size_t runs) {
                             {{"compare", ""}},
                             .limit = runs > 1 ? COMPARED_REGIONS : 2 * COMPARED_REGIONS,
                             .for_people = true};
+    tl_table *chart = NULL;
     if (runs <= MOST_COMPARED_RUNS)
-        survey_show(s, survey_ask(s, question), "comparison", SURVEY_CHART);
+        chart = survey_show(s, survey_ask(s, question), "comparison", SURVEY_CHART);
+    if (!chart || runs > 1)
+        return;
+    size_t run = tl_column_of(chart, "run");
+    chart->title = "The longest regions, by their slowest rank";
+    chart->columns.items[run].show = TL_SHOW_NEVER;
 }
 
 void survey_timers(survey *s) {

@@ -33,6 +33,9 @@ bool tl_draw_comparison(tl_figure *figure, const tl_table *table) {
         bars[row] = (tl_chart_bar){tl_cell_text(table, row, "region"), tl_cell_text(table, row, "run"),
                                    tl_cell_number(table, row, "seconds"),
                                    tl_figure_duration(figure, tl_cell_number(table, row, "seconds") * 1e9)};
+    bool names_runs = !(table->columns.items[tl_column_of(table, "run")].show & TL_SHOW_NEVER);
+    for (size_t row = 0; !names_runs && row < table->row_count; row++)
+        bars[row].name.length = 0;
     shorten_runs(figure, bars, table->row_count);
     tl_chart_add_bars(figure->chart, &(tl_chart_axis){"seconds"}, bars, table->row_count);
     free(bars);

@@ -93,7 +93,10 @@ static void describe_activity(tl_figure *figure, const tl_table *table, size_t f
 
 bool tl_draw_activity(tl_figure *figure, const tl_table *table) {
     tl_chart_axis axis = {"time from the first event", .from_zero = true, .format = tl_duration_tick};
-    return draw_strips(figure, table, &axis, describe_activity);
+    bool ok = draw_strips(figure, table, &axis, describe_activity);
+    tl_chart_add_note(figure->chart,
+                      "Each row has its own scale. A bar is the mean over its stretch of time.");
+    return ok;
 }
 
 static tl_chart_strip bandwidth_strip(tl_figure *figure, const tl_table *table, bool writes,
