@@ -74,6 +74,8 @@ bool cli_output_write(void *output, const char *bytes, size_t length);
 bool cli_output_close(cli_output *output, bool is_whole, tl_error *error);
 
 void cli_print_error(const tl_error *error);
+/* Also points to the help of `command`, which may be NULL, after wrong usage. Gives the exit status. */
+int cli_print_refusal(const tl_command *command, const tl_error *error);
 void cli_print_notices(const tl_result *result);
 void cli_print_message(void *context, const char *line);
 

@@ -40,8 +40,10 @@ static void print_commands(void) {
 }
 
 static void print_command(const tl_command *command) {
-    printf("Usage: tracelode %s%s %s [options]\n\n%s\n", command->name, command->verbs ? " VERB" : "",
-           cli_operand(command), command->description);
+    const char *operand = cli_operand(command);
+    bool ends_options = !strncmp(operand, "-- ", 3);
+    printf("Usage: tracelode %s%s %s %s\n\n%s\n", command->name, command->verbs ? " VERB" : "",
+           ends_options ? "[options]" : operand, ends_options ? operand : "[options]", command->description);
     if (command->verbs)
         puts("\nVerbs:");
     for (const tl_command *const *verb = command->verbs; verb && *verb; verb++)

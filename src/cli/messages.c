@@ -16,7 +16,15 @@ static bool write_error_stream(void *context, const char *bytes, size_t length) 
 void cli_print_error(const tl_error *error) {
     fputs("tracelode: ", stderr);
     tl_write_printable(error->message, true, write_error_stream, NULL);
-    fputs(error->status == TL_ERROR_USAGE ? "\nTry 'tracelode --help'.\n" : "\n", stderr);
+    fputc('\n', stderr);
+}
+
+int cli_print_refusal(const tl_command *command, const tl_error *error) {
+    cli_print_error(error);
+    if (error->status != TL_ERROR_USAGE)
+        return EXIT_FAILED;
+    fprintf(stderr, "Try 'tracelode %s%s--help'.\n", command ? command->name : "", command ? " " : "");
+    return EXIT_USAGE;
 }
 
 void cli_print_message(void *context, const char *line) {

@@ -149,6 +149,5 @@ int cli_record(int count, char **words) {
         return cli_run(3, (char *[]){words[0], words[1], (char[]){"--help"}, NULL});
     if (ok && cli_record_find_library(&r, &error) && make_list(&r, &error) && set_environment(&r, &error))
         return record(&r);
-    cli_print_error(&error);
-    return error.status == TL_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+    return cli_print_refusal(tl_command_find("record", &(tl_error){TL_OK}), &error);
 }

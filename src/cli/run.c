@@ -93,10 +93,9 @@ void cli_set_up(void) {
 }
 
 int cli_refuse(const cli_request *request, const tl_error *error) {
-    if (!strcmp(request->format, "lami"))
-        tl_write_lami_error(error, cli_output_write, &(cli_output){.file = stdout});
-    else
-        cli_print_error(error);
+    if (strcmp(request->format, "lami") != 0)
+        return cli_print_refusal(request->command, error);
+    tl_write_lami_error(error, cli_output_write, &(cli_output){.file = stdout});
     return error->status == TL_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 

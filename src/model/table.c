@@ -77,20 +77,39 @@ void tl_table_clear(tl_table *table) {
     tl_arena_clear(&table->text);
 }
 
+/* People see "p99" above the column p99_ns. */
+static bool is_heading_of(tl_slice word, const tl_column *column) {
+    const char *unit = strrchr(column->name, '_');
+    if (column->heading)
+        return tl_slice_is(word, column->heading);
+    return column->role >= TL_ROLE_BYTES && unit &&
+           tl_slice_equal(word, tl_slice_between(column->name, unit));
+}
+
+static size_t find_sorted_column(tl_slice word, const tl_column *columns, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (tl_slice_is(word, columns[i].name))
+            return i;
+    for (size_t i = 0; i < count; i++)
+        if (is_heading_of(word, &columns[i]))
+            return i;
+    return SIZE_MAX;
+}
+
 bool tl_ordering_parse(const char *text, const tl_column *columns, size_t count, tl_ordering *ordering,
                        tl_error *error) {
     const char *colon = strrchr(text, ':');
     bool directed = colon && (!strcmp(colon, ":asc") || !strcmp(colon, ":desc"));
     tl_speller speller = {.word = directed ? tl_slice_between(text, colon) : tl_slice_of(text)};
+    size_t found = find_sorted_column(speller.word, columns, count);
+    if (found != SIZE_MAX) {
+        tl_role role = columns[found].role;
+        bool upwards = role == TL_ROLE_LABEL || role == TL_ROLE_TIME_NS || role == TL_ROLE_TIME_US;
+        *ordering = (tl_ordering){found, directed ? colon[1] == 'd' : !upwards};
+        return true;
+    }
     tl_buffer names = {0};
     for (size_t i = 0; i < count; i++) {
-        tl_role role = columns[i].role;
-        if (tl_slice_is(speller.word, columns[i].name)) {
-            bool upwards = role == TL_ROLE_LABEL || role == TL_ROLE_TIME_NS || role == TL_ROLE_TIME_US;
-            *ordering = (tl_ordering){i, directed ? colon[1] == 'd' : !upwards};
-            tl_buffer_free(&names);
-            return true;
-        }
         tl_speller_offer(&speller, columns[i].name);
         tl_buffer_printf(&names, " %s", columns[i].name);
     }

@@ -98,7 +98,7 @@ def test_options_that_change_no_answer(trace, tmp_path, option):
         (["--jobs", "1.5"], "whole number"),
         (["--jobs", "99999"], "at most"),
         (["--memory", "1KiB"], "at least 1MiB"),
-        (["--sort", "total"], "did you mean 'total_ns'"),
+        (["--sort", "totl_ns"], "did you mean 'total_ns'"),
     ],
 )
 def test_wrong_values(trace, options, message):

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from helpers import EXAMPLES, HANG_SECONDS, command, environment, run, span
+from helpers import EXAMPLES, HANG_SECONDS, ask, command, environment, run, span
 
 
 def test_ways_to_ask_for_help():
@@ -45,6 +45,35 @@ def test_wrong_usage(line, message):
     result = run(*line.split(), status=2)
     assert message in result.err
     assert not result.out
+
+
+@pytest.mark.parametrize(
+    ("line", "asked"),
+    [("tpo x", ""), ("gpu x --top", "gpu "), ("record", "record "), ("study run", "study run ")],
+)
+def test_wrong_usage_points_to_the_help_of_its_command(line, asked):
+    assert run(*line.split(), status=2).err.endswith(f"Try 'tracelode {asked}--help'.\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "heading", "column"),
+    [
+        ("top", "traces", "p99:asc", "p99_ns:asc"),
+        ("events", "traces", "dur", "dur_ns"),
+        ("io", "traces", "read", "read_bytes"),
+        ("sched", "kernel", "max", "max_ns"),
+        ("timers", "runs/384.log", "imbalance:asc", "imbalance_s:asc"),
+    ],
+)
+def test_sort_takes_the_heading_that_the_screen_shows(name, path, heading, column):
+    by_heading = run(name, EXAMPLES / path, "--sort", heading)
+    assert by_heading == run(name, EXAMPLES / path, "--sort", column) != run(name, EXAMPLES / path)
+
+
+def test_limit_holds_for_the_slowest_requests_unless_they_have_their_own():
+    words = ("requests", EXAMPLES / "server.json", "--limit", 2)
+    assert len(ask(*words).table("request_slowest")) == 2
+    assert len(ask(*words, "--slowest", 3).table("request_slowest")) == 3
 
 
 def test_a_reader_that_leaves_is_no_failure(write):
