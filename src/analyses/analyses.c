@@ -3,29 +3,8 @@
 
 #include <stdlib.h>
 
-/* In the order of the help. The first answers where no command is named. */
-static const tl_analysis *const analyses[] = {&tl_overview,
-                                              &tl_stats,
-                                              &tl_top,
-                                              &tl_events,
-                                              &tl_tree,
-                                              &tl_diff,
-                                              &tl_report_command,
-                                              &tl_io,
-                                              &tl_gpu,
-                                              &tl_requests,
-                                              &tl_cpu,
-                                              &tl_mem,
-                                              &tl_syscalls,
-                                              &tl_irq,
-                                              &tl_sched,
-                                              &tl_periods,
-                                              &tl_timers,
-                                              &tl_scaling,
-                                              &tl_index_command,
-                                              &tl_export_command,
-                                              &tl_record_command,
-                                              &tl_study};
+#define ADDRESS(name) &(name),
+static const tl_analysis *const analyses[] = {TL_ANALYSES(ADDRESS)};
 
 const tl_command *tl_command_at(size_t index) {
     return index < TL_COUNT(analyses) ? &analyses[index]->command : NULL;

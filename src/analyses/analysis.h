@@ -1,4 +1,4 @@
-/* An analysis turns a run into an answer. Each is one file or folder, and one row in analyses.c. */
+/* An analysis turns a run into an answer. Each is one file or folder, and one row in the table below. */
 #pragma once
 
 #include "query/fold.h"
@@ -32,9 +32,33 @@ typedef struct tl_analysis {
     bool reads_periods;  /* itself, so that they are no windows */
 } tl_analysis;
 
-extern const tl_analysis tl_stats, tl_top, tl_events, tl_tree, tl_overview, tl_cpu, tl_mem, tl_syscalls,
-    tl_irq, tl_sched, tl_io, tl_periods, tl_timers, tl_scaling, tl_study, tl_requests, tl_gpu, tl_diff,
-    tl_report_command, tl_export_command, tl_index_command, tl_record_command;
+/* The table of analyses, in the order of the help. The first answers where no command is named. */
+#define TL_ANALYSES(ROW)                                                                                     \
+    ROW(tl_overview)                                                                                         \
+    ROW(tl_stats)                                                                                            \
+    ROW(tl_top)                                                                                              \
+    ROW(tl_events)                                                                                           \
+    ROW(tl_tree)                                                                                             \
+    ROW(tl_diff)                                                                                             \
+    ROW(tl_report_command)                                                                                   \
+    ROW(tl_io)                                                                                               \
+    ROW(tl_gpu)                                                                                              \
+    ROW(tl_requests)                                                                                         \
+    ROW(tl_cpu)                                                                                              \
+    ROW(tl_mem)                                                                                              \
+    ROW(tl_syscalls)                                                                                         \
+    ROW(tl_irq)                                                                                              \
+    ROW(tl_sched)                                                                                            \
+    ROW(tl_periods)                                                                                          \
+    ROW(tl_timers)                                                                                           \
+    ROW(tl_scaling)                                                                                          \
+    ROW(tl_index_command)                                                                                    \
+    ROW(tl_export_command)                                                                                   \
+    ROW(tl_record_command)                                                                                   \
+    ROW(tl_study)
+
+#define TL_DECLARE_ANALYSIS(name) extern const tl_analysis name;
+TL_ANALYSES(TL_DECLARE_ANALYSIS)
 
 const tl_analysis *tl_analysis_find(const char *name, tl_error *error);
 /* A `schema` for an analysis whose `details` is its only one. */

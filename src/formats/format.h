@@ -73,7 +73,14 @@ typedef struct {
     const tl_stream_format *streams;
 } tl_format;
 
-enum { TL_FORMAT_COUNT = 5 };
+/* The table of formats: each NAME defines tl_NAME_format. They are tried in this order. Chrome JSON, which is
+ * DFTracer's too, comes after other JSON, since it takes in doubtful content. */
+#define TL_FORMATS(ROW) ROW(hatchet) ROW(otlp) ROW(triton) ROW(chrome) ROW(ctf)
+
+#define TL_DECLARE_FORMAT(name) extern const tl_format tl_##name##_format;
+#define TL_FORMAT_ROW(name) TL_ROW_OF_##name,
+TL_FORMATS(TL_DECLARE_FORMAT)
+enum { TL_FORMATS(TL_FORMAT_ROW) TL_FORMAT_COUNT };
 
 extern const tl_format *const tl_formats[TL_FORMAT_COUNT];
 

@@ -1,17 +1,10 @@
 #include "formats/format.h"
 
-#include "formats/chrome/reader.h"
 #include "formats/ctf/metadata.h"
-#include "formats/ctf/reader.h"
-#include "formats/hatchet/reader.h"
 #include "formats/json/token.h"
-#include "formats/otlp/reader.h"
-#include "formats/triton/reader.h"
 
-/* Chrome JSON comes after the others, since it takes in doubtful content too. */
-const tl_format *const tl_formats[TL_FORMAT_COUNT] = {
-    &tl_hatchet_format, &tl_otlp_format, &tl_triton_format, &tl_chrome_format, &tl_ctf_format,
-};
+#define ADDRESS(name) &tl_##name##_format,
+const tl_format *const tl_formats[TL_FORMAT_COUNT] = {TL_FORMATS(ADDRESS)};
 
 size_t tl_format_of_folder(const char *path) {
     for (size_t i = 0; i < TL_FORMAT_COUNT; i++)

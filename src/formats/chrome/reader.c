@@ -4,7 +4,7 @@
  * reads the seam: what the last chunk left unfinished, joined to the bytes before the guess. If the seam
  * ends exactly at the guess, in the state that the body assumed, the body is right. If not, it is thrown
  * away and the chunk is read again in order. */
-#include "formats/chrome/reader.h"
+#include "formats/format.h"
 
 #include "base/system.h"
 #include "formats/chrome/args.h"

@@ -1,5 +1,5 @@
 /* A chunk is a run of packets. Nothing crosses from one to the next, so there is nothing to stitch. */
-#include "formats/ctf/reader.h"
+#include "formats/format.h"
 
 #include "formats/ctf/bounds.h"
 #include "formats/ctf/faults.h"

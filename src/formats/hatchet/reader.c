@@ -1,5 +1,5 @@
 /* Hatchet's profiles, as Proton writes them in JSON or MessagePack. A file is one chunk. */
-#include "formats/hatchet/reader.h"
+#include "formats/format.h"
 
 #include "formats/hatchet/document.h"
 #include "formats/hatchet/msgpack.h"

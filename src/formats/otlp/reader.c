@@ -1,7 +1,7 @@
 /* OTLP in JSON: documents, one after another, in which resources hold scopes, which hold spans.
  * Chunks are cut between documents. One that is too long is cut between spans, and the rest gets a copy of
  * the text that leads to them. */
-#include "formats/otlp/reader.h"
+#include "formats/format.h"
 
 #include "formats/otlp/spans.h"
 

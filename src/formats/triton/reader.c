@@ -1,6 +1,6 @@
 /* Triton Inference Server's trace files. Chunks decode into calls, which are joined in order, and then
  * become events. */
-#include "formats/triton/reader.h"
+#include "formats/format.h"
 
 #include "formats/triton/call.h"
 
