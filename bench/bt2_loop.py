@@ -1,8 +1,9 @@
 """Reads the start of a CTF trace into lists with python3-bt2. Prints the seconds and the events read.
 
-    bt2_loop.py TRACE EVENTS [fields]
+    bt2_loop.py TRACE EVENTS [FIELD | all]
 
-It prints a checksum of the times too. Opening the trace is not timed.
+It reads times and names; and one field of the payload, or with `all` the CPU and every field. It prints a
+checksum of the times too. Opening the trace is not timed.
 """
 
 import sys
@@ -27,9 +28,9 @@ def plain(field: Any) -> Any:
 
 
 def main() -> None:
-    wanted, reads_fields = int(sys.argv[2]), sys.argv[3:] == ["fields"]
+    wanted, field = int(sys.argv[2]), "".join(sys.argv[3:])
     times: list[int] = []
-    names, payloads = [], []
+    names, cpus, payloads = [], [], []
     start = 0.0
     for message in bt2.TraceCollectionMessageIterator(sys.argv[1]):
         if type(message) is not bt2._EventMessageConst:
@@ -38,8 +39,12 @@ def main() -> None:
         event = message.event
         times.append(message.default_clock_snapshot.ns_from_origin)
         names.append(event.name)
-        if reads_fields:
+        if field == "all":
+            cpus.append(int(event.packet.context_field["cpu_id"]))
             payloads.append(plain(event.payload_field))
+        elif field:
+            payload = event.payload_field
+            payloads.append(plain(payload[field]) if field in payload else None)
         if len(times) == wanted:
             break
     print(time.perf_counter() - start, len(times), sum(times))

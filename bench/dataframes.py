@@ -26,7 +26,8 @@ HEADING = """\
 # What is read, our columns, and the loop's arguments.
 QUESTIONS = [
     ("CTF into polars: times and names", ["ts_ns", "name"], []),
-    ("CTF into polars: every column, with all fields", None, ["fields"]),
+    ("CTF into polars: times, names and one field", ["ts_ns", "name", "args.ret"], ["ret"]),
+    ("CTF into polars: every column, with all fields", None, ["all"]),
 ]
 
 

@@ -15,7 +15,7 @@ SECONDS = {"ns": 1e-9, "us": 1e-6, "s": 1.0}
 TIMES = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]
 SIZES = [(2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B")]
 # Moments keep every digit, since neighbours differ only in their last ones.
-MOMENTS = ("ts_ns", "begin_ns", "end_ns", "timestamp_us")
+MOMENTS = ("ts_ns", "begin_ns", "end_ns", "done_ns", "raised_ns", "timestamp_us")
 
 
 def _rounded(number: float) -> str:

@@ -28,10 +28,16 @@ assert tracelode.StatisticsAggregator().process("examples/traces/rank0.pfw.gz")[
 
 assert "<svg" in tracelode.open("examples/traces").report()
 
+Path(f"{way}.py").write_text("import tracelode.profiler as p\nwith p.scope('work'):\n    pass\n")
+subprocess.run(["tracelode", "record", "--quiet", "-o", f"{way}.hatchet", f"{way}.py"], check=True)
+assert "work" in tracelode.open(f"{way}.hatchet").tree()["name"]
+
 if way == "bundled":
     for binary in (package / "_core.abi3.so", package / "bin" / "tracelode"):
         linked = subprocess.check_output(["ldd", binary], text=True)
         inside = re.findall(r"(lib[a-z0-9]+)\S* => \S*/tracelode\.libs/", linked)
         assert {"libarchive", "libzstd", "libsqlite3", "libyaml"} <= set(inside), linked
+    # A second copy would have sessions of its own.
+    assert len(list(package.parent.glob("tracelode*/**/libtracelode-record*"))) == 1
 
 print(f"{way}: the package and the command work")
