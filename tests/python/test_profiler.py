@@ -147,6 +147,29 @@ def test_scopes_metrics_and_states(told):
     assert found["timed"]["cpu_time (ns)"] > 0
 
 
+def test_a_scope_that_is_held_is_not_used_again(told):
+    *answers, document = told("""
+    import contextlib
+    names = [f"name {number}" for number in range(2000)]
+    with proton.scope("outer"):
+        proton.start()
+        held = [proton.scope(name) for name in names]
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(proton.scope("outer"))
+            for name in names:
+                with proton.scope(name), proton.scope(name):
+                    pass
+    tell([scope.name for scope in held] == names, proton.context.depth(), proton.losses().message)
+    references = sys.getrefcount(names[0])
+    for _ in range(100):
+        with proton.scope(names[0]), proton.scope(name=names[0], metrics={}):
+            pass
+    tell(sys.getrefcount(names[0]) - references <= 1, data.get())
+    """)
+    assert answers == [True, 0, "", True]
+    assert sum(metric(document, "cpu_count").values()) == 1 + 2 * 2000 + 200
+
+
 def test_sessions_and_phases(told, tmp_path):
     assert told("""
     tell(proton.start("a"), proton.start("b", data="trace"), proton.start("a"))
@@ -273,6 +296,17 @@ def test_one_session_under_the_command(script, tmp_path):
     """)
     assert record(tmp_path, path, "-o", "x", status=3) == '[["-o", "x"], null, null, 1]\n["ValueError"]\n'
     assert list(nodes(load(tmp_path / "tracelode.part_1.hatchet"))) == ["seen"]
+
+
+def test_a_forked_worker_writes_its_file_under_the_command(script, tmp_path):
+    path = script("""
+    import multiprocessing
+    worker = multiprocessing.get_context("fork").Process(target=proton.scope("in worker")(int))
+    worker.start()
+    worker.join()
+    """)
+    record(tmp_path, path)
+    assert list(nodes(load(tmp_path / "tracelode.hatchet"))) == ["in worker"]
 
 
 def test_the_command_gives_a_hook_and_a_context_to_a_script_that_knows_of_neither(script, tmp_path):

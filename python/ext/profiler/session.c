@@ -1,4 +1,5 @@
-/* These release the interpreter's lock, since they may wait for a GPU, a disk, or a thread that needs it. */
+/* Sessions, phases and the thread's labels. Most calls release the interpreter's lock, since they may wait
+ * for a GPU, a disk, or a thread that needs it. */
 #include "profiler.h"
 
 #define FUNCTION(name) static PyObject *name(PyObject *module __attribute__((unused)), PyObject *arguments)
@@ -171,8 +172,42 @@ FUNCTION(phase_clear) {
     return tl_py_outcome(ok, &error);
 }
 
+static PyObject *scope_depth(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    return PyLong_FromSize_t(tl_scope_depth());
+}
+
+static PyObject *set_state(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "z", &name))
+        return NULL;
+    tl_state_set(name);
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *label_launch(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name;
+    PyObject *mapping;
+    if (!PyArg_ParseTuple(arguments, "zO", &name, &mapping))
+        return NULL;
+    tl_py_metrics metrics;
+    tl_error error;
+    PyObject *outcome =
+        tl_py_metrics_read(mapping, &metrics)
+            ? tl_py_outcome(tl_launch_label(name, metrics.items, metrics.count, &error), &error)
+            : NULL;
+    tl_py_metrics_free(&metrics);
+    return outcome;
+}
+
 int tl_py_add_profiler(PyObject *module) {
     static PyMethodDef functions[] = {{"set_call_path", set_call_path, METH_O},
+                                      {"scope_depth", scope_depth, METH_NOARGS},
+                                      {"set_state", set_state, METH_VARARGS},
+                                      {"label_launch", label_launch, METH_VARARGS},
                                       {"session_start", session_start, METH_VARARGS},
                                       {"session_of_command", session_of_command, METH_NOARGS},
                                       {"session_activate", session_activate, METH_O},

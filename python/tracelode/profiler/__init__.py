@@ -2,7 +2,7 @@
 
 from . import context, data
 from ._requests import Activity, Level, Request, Tensor, Tracer
-from ._scopes import cpu_timed_scope, enter_scope, enter_state, exit_scope, exit_state, scope, state
+from ._scopes import Scope, cpu_timed_scope, enter_scope, enter_state, exit_scope, exit_state, scope, state
 from ._sessions import (
     DEFAULT_PROFILE_NAME,
     LossWarning,
@@ -21,6 +21,7 @@ __all__ = [
     "Level",
     "LossWarning",
     "Request",
+    "Scope",
     "SessionLosses",
     "Tensor",
     "Tracer",

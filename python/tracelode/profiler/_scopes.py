@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from .. import _core
+from .._core import Scope as Scope
 from .._core import scope as scope
 from . import _triton
 from ._sessions import Function, sessions
@@ -14,26 +15,26 @@ from ._sessions import Function, sessions
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        self.entered: list[tuple[int, scope]] = []
+        self.entered: list[tuple[int, Scope]] = []
 
 
 _thread = _Thread()
 _ids = itertools.count()
 
 
-def decorate(template: scope, function: Function) -> Function:
+def decorate(template: Scope, function: Function) -> Function:
     """Each call has a scope of its own, since calls may nest or run side by side."""
     name, metrics = template.name, template.metrics
 
     @functools.wraps(function)
     def scoped(*args: Any, **kwargs: Any) -> Any:
-        with scope(name, metrics):
+        with scope(name, metrics) if metrics else scope(name):
             return function(*args, **kwargs)
 
     return cast(Function, scoped)
 
 
-class cpu_timed_scope(scope):
+class cpu_timed_scope(Scope):
     """Proton's name for a scope that is timed. All of ours are."""
 
     __slots__ = ()

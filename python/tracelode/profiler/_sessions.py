@@ -1,6 +1,7 @@
 """Sessions, with Proton's defaults and its answers when profiling is off."""
 
 import functools
+import importlib
 import os
 import threading
 import warnings
@@ -207,6 +208,11 @@ def _adopt_command_session(session: int) -> None:
     if sessions[session].has_gpu and (library := _nvidia.find_cupti()):
         os.environ.setdefault("TRACELODE_RECORD_CUPTI", library)
     _follow_changes()
+    # A forked worker of multiprocessing leaves by _exit, which finalizes nothing.
+    workers = importlib.import_module("multiprocessing.util")
+    workers.register_after_fork(
+        _core, lambda _: workers.Finalize(None, _core.session_finalize, (session, None), exitpriority=-100)
+    )
 
 
 os.register_at_fork(after_in_child=_renew_lock)

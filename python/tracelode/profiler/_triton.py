@@ -15,7 +15,7 @@ _NOT_METRICS = ("name", "function", "stream")
 class _Thread(threading.local):
     state: str | None = None  # the user's, which comes back after ours
     depth = 0  # launch_metadata may launch kernels of its own
-    scope: _core.scope | None = None
+    scope: _core.Scope | None = None
 
 
 thread = _Thread()
