@@ -1,16 +1,20 @@
 # The recorder: a library of its own, which needs only libc. It has its own copy of the few base files that it uses.
 file(GLOB_RECURSE record_sources CONFIGURE_DEPENDS src/record/*.c)
 foreach(name buffer draft error map number system text)
-  list(APPEND record_sources ${PROJECT_SOURCE_DIR}/src/base/${name}.c)
+  list(APPEND record_base_sources ${PROJECT_SOURCE_DIR}/src/base/${name}.c)
 endforeach()
+
+# An archive, so that none of its names is exported.
+add_library(tracelode_record_base STATIC ${record_base_sources})
+target_include_directories(tracelode_record_base PRIVATE include src)
+target_compile_options(tracelode_record_base PRIVATE -ffunction-sections)
 
 add_library(tracelode_record SHARED ${record_sources})
 target_include_directories(tracelode_record PRIVATE src PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_options(tracelode_record PRIVATE -ffunction-sections)
-target_link_libraries(tracelode_record PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tracelode_record PRIVATE tracelode_record_base Threads::Threads ${CMAKE_DL_LIBS})
 # Threads and other libraries keep pointers to its functions, so it is never unloaded.
-target_link_options(tracelode_record PRIVATE LINKER:--gc-sections,-z,nodelete,-Bsymbolic-functions)
+target_link_options(tracelode_record PRIVATE LINKER:--exclude-libs,ALL,--gc-sections,-z,nodelete,-Bsymbolic-functions)
 set_target_properties(tracelode_record PROPERTIES OUTPUT_NAME tracelode-record EXPORT_NAME record
                                                   VERSION ${PROJECT_VERSION} SOVERSION 0)
 

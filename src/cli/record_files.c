@@ -10,6 +10,8 @@
 typedef struct {
     char **paths;
     size_t count;
+    long unfinished; /* processes */
+    bool has_losses;
 } file_list;
 
 #define say(...)                                                                                             \
@@ -49,15 +51,16 @@ static void sort_and_drop_repeats(file_list *files) {
     files->count = kept;
 }
 
-/* Sets `has_losses` if it reports any. */
-static file_list read_list(const cli_recording *r, bool *has_losses) {
+/* Also reports the losses. */
+static file_list read_list(const cli_recording *r) {
     file_list files = {0};
     FILE *list = fopen(r->list, "re");
     unlink(r->list);
     char *note = NULL;
     size_t capacity = 0;
     while (list && getdelim(&note, &capacity, '\0', list) > 1) {
-        *has_losses |= *note == REC_TELLS_LOSS;
+        files.has_losses |= *note == REC_TELLS_LOSS;
+        files.unfinished += (*note == REC_TELLS_START) - (*note == REC_TELLS_END);
         if (*note == REC_TELLS_LOSS)
             say("lost: %s", note + 1);
         else if (after_process(r, note + 1) && !access(note + 1, F_OK))
@@ -115,12 +118,13 @@ static void show(const cli_recording *r, const file_list *files) {
 }
 
 void cli_record_conclude(const cli_recording *r, int fatal_signal) {
-    bool has_losses = false;
-    file_list files = read_list(r, &has_losses);
+    file_list files = read_list(r);
     if (fatal_signal)
-        say("%s was ended by a signal (%s), so what it did last may be missing", r->program[0],
-            strsignal(fatal_signal));
-    if (!files.count && !has_losses)
+        say("%s was ended by a signal (%s)", r->program[0], strsignal(fatal_signal));
+    if (files.unfinished)
+        say("lost: the last moments of processes that were killed, left by _exit or exec, or still run: %ld",
+            files.unfinished);
+    if (!files.count && !files.has_losses && !files.unfinished)
         say("nothing was recorded: %s had no scopes, NVTX ranges or GPU work", r->program[0]);
     bool drops_pid = files.count && are_of_one_process(r, &files);
     for (size_t i = 0; i < files.count; i++)

@@ -148,8 +148,8 @@ static void add_log(writer *w, const rec_kept_log *kept, const rec_kept_log *nex
     }
     double rate = rec_log_ns_per_tick(log);
     for (const rec_event *event = log->events; event && event < log->next_event; event++) {
-        open_span(w, SCOPE, rec_node_name(event->node), on, rec_log_ns(log, rate, event->begin),
-                  rec_log_ns(log, rate, event->end));
+        open_span(w, SCOPE, rec_node_name(log->scopes.nodes.items[event->node_index]), on,
+                  rec_log_ns(log, rate, event->begin), rec_log_ns(log, rate, event->begin + event->duration));
         tl_buffer_add_char(w->out, '}');
     }
 }

@@ -16,6 +16,7 @@ enum { LEAST_PAUSE_NS = 500000000, PAUSE_PER_SAVE = 20 };
 static atomic_int session = TL_NO_SESSION;
 static char *list_path;
 static bool is_saving; /* under rec_lock */
+static atomic_bool has_told_start;
 
 int tl_session_of_command(void) {
     return session;
@@ -48,8 +49,10 @@ static void *save_repeatedly(void *unused) {
 }
 
 void rec_command_keep_saving(void) {
-    if (is_saving || !list_path)
+    if (is_saving || !rec_session_find(session, NULL))
         return;
+    if (!atomic_exchange(&has_told_start, true))
+        rec_command_tell(REC_TELLS_START, "");
     /* The program's signals are for its own threads. */
     sigset_t all;
     sigset_t before;
@@ -64,6 +67,14 @@ void rec_command_keep_saving(void) {
 
 void rec_command_after_fork(void) {
     is_saving = false;
+    has_told_start = false;
+}
+
+void rec_command_conclude(const char *lost) {
+    if (*lost)
+        rec_command_tell(REC_TELLS_LOSS, lost);
+    if (has_told_start)
+        rec_command_tell(REC_TELLS_END, "");
 }
 
 void *rec_function_of_first_copy(const char *name) {

@@ -157,8 +157,8 @@ static bool write_session(rec_session *session, rec_format format, tl_error *err
     }
     char lost[sizeof error->message];
     rec_losses_describe(session, lost, sizeof lost);
-    if (*lost && session->is_of_command)
-        rec_command_tell(REC_TELLS_LOSS, lost);
+    if (session->is_of_command)
+        rec_command_conclude(lost);
     return !*lost || tl_fail(error, status, "%s", lost);
 }
 

@@ -37,7 +37,7 @@ bool rec_log_grow(rec_log *log, size_t expected) {
     return move_events(log, count < most_events ? TL_MIN(capacity, most_events) : count + REC_MOST_DEPTH);
 }
 
-void rec_log_add_detailed(rec_log *log, rec_event event, rec_detail *detail) {
+void rec_log_add_detailed(rec_log *log, rec_span event, rec_detail *detail) {
     if (!tl_array_push(&log->detailed, (rec_detailed_event){event, *detail})) {
         log->losses[REC_DROPPED_EVENTS]++;
         rec_metrics_free(&detail->metrics);

@@ -17,10 +17,16 @@ typedef enum {
     REC_LOSS_KINDS,
 } rec_loss;
 
-/* A plain scope. Times are in ticks. */
+/* Times are in ticks. */
 typedef struct {
     rec_node *node;
     int64_t begin, end;
+} rec_span;
+
+/* A plain scope of a second or so at most. It is small, since fresh memory is most of what a trace costs. */
+typedef struct {
+    uint32_t node_index, duration;
+    int64_t begin;
 } rec_event;
 
 typedef enum {
@@ -38,7 +44,7 @@ typedef struct {
 } rec_detail;
 
 typedef struct {
-    rec_event event;
+    rec_span event;
     rec_detail detail;
 } rec_detailed_event;
 
@@ -67,7 +73,7 @@ static inline bool rec_log_is_empty(const rec_log *log) {
 /* Makes room for one more event. `expected` is how many the thread's last log had. */
 bool rec_log_grow(rec_log *log, size_t expected);
 /* Takes over the detail's contents, also on failure, which it counts. */
-void rec_log_add_detailed(rec_log *log, rec_event event, rec_detail *detail);
+void rec_log_add_detailed(rec_log *log, rec_span event, rec_detail *detail);
 /* Whether it is time to hand it over. */
 bool rec_log_is_full(const rec_log *log);
 /* The tree of call paths, or NULL without memory. */

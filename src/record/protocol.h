@@ -16,4 +16,5 @@
 
 #define REC_LIBRARY "libtracelode-record.so.0"
 
-enum { REC_TELLS_FILE = 'F', REC_TELLS_LOSS = 'L' };
+/* A process that tells of its start and never of its end has been killed, or has left by _exit or exec. */
+enum { REC_TELLS_START = 'S', REC_TELLS_END = 'E', REC_TELLS_FILE = 'F', REC_TELLS_LOSS = 'L' };

@@ -89,10 +89,12 @@ TL_INLINE bool close_top(rec_thread *thread) {
     if (TL_UNLIKELY(frame->detail || frame == thread->floor ||
                     (thread->keeps_events && log->next_event == log->events_end)))
         return false;
-    int64_t now = rec_counter();
-    frame->node->time += now - frame->begin;
+    int64_t duration = rec_counter() - frame->begin;
+    if (TL_UNLIKELY((uint64_t)duration > UINT32_MAX))
+        return false;
+    frame->node->time += duration;
     if (thread->keeps_events)
-        *log->next_event++ = (rec_event){frame->node, frame->begin, now};
+        *log->next_event++ = (rec_event){frame->node->index, (uint32_t)duration, frame->begin};
     thread->top = frame - 1;
     end_busy(thread);
     return true;
@@ -166,7 +168,7 @@ static void add_to_event(rec_thread *thread, const rec_metrics *metrics) {
         rec_metrics_merge(&detail->metrics, metrics, NULL);
     int64_t now = rec_ticks();
     if (detail == &own)
-        rec_log_add_detailed(&thread->log, (rec_event){thread->top->node, now, now}, &own);
+        rec_log_add_detailed(&thread->log, (rec_span){thread->top->node, now, now}, &own);
     thread->log.losses[REC_DROPPED_EVENTS] += !detail;
 }
 

@@ -72,11 +72,12 @@ static void charge(const rec_frame *frame, int64_t now) {
 
 static void add_event(rec_thread *thread, rec_frame *frame, int64_t now) {
     rec_log *log = &thread->log;
-    rec_event event = {frame->node, frame->begin, now};
-    if (frame->detail)
-        rec_log_add_detailed(log, event, frame->detail);
+    uint64_t duration = (uint64_t)TL_MAX(now - frame->begin, 0);
+    if (frame->detail || duration > UINT32_MAX)
+        rec_log_add_detailed(log, (rec_span){frame->node, frame->begin, now},
+                             frame->detail ? frame->detail : &(rec_detail){0});
     else if (log->next_event != log->events_end || rec_log_grow(log, thread->last_event_count))
-        *log->next_event++ = event;
+        *log->next_event++ = (rec_event){frame->node->index, (uint32_t)duration, frame->begin};
     else
         log->losses[REC_DROPPED_EVENTS]++;
 }
@@ -117,7 +118,7 @@ static void cut(rec_thread *thread, rec_frame *frame) {
     if (thread->keeps_events) {
         rec_detail open = {REC_OPEN_SCOPE, detail->earlier_begin_ns, detail->caller};
         rec_metrics_merge(&open.metrics, &detail->metrics, NULL);
-        rec_log_add_detailed(log, (rec_event){frame->node, frame->begin, log->end.ticks}, &open);
+        rec_log_add_detailed(log, (rec_span){frame->node, frame->begin, log->end.ticks}, &open);
     }
     frame->begin = log->end.ticks;
 }

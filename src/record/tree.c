@@ -38,6 +38,7 @@ static rec_node *add_node(rec_tree *tree, rec_node *parent, tl_slice name) {
     node->length = name.length;
     node->key = rec_key_of(name.data, name.length);
     node->parent = parent;
+    node->index = (uint32_t)tree->nodes.count - 1;
     node->first_use = rec_ticks();
     put_in_bucket(tree, node);
     if (parent) {

@@ -21,6 +21,7 @@ typedef struct rec_node {
      * nanoseconds for a phase. */
     int64_t count, time, inner_time;
     int64_t work_count, work_ns;
+    uint32_t index;                      /* in its tree */
     uint32_t device;                     /* of the latest work */
     int64_t first_use;                   /* in ticks */
     struct rec_node *children, *sibling; /* in no order */

@@ -84,7 +84,7 @@ def test_a_signal_is_passed_on_and_what_was_saved_is_kept(tmp_path):
             time.sleep(0.05)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 143
-        assert b"was ended by a signal (Terminated)" in process.stderr.read()
+        assert b"(Terminated)\ntracelode: lost: the last moments of processes" in process.stderr.read()
     assert metric(load(tmp_path / "tracelode.hatchet"), "count") == {"work": 3}
 
 

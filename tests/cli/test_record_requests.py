@@ -37,7 +37,8 @@ def test_levels_and_activities_have_names(c):
     )
     assert b" ".join(c.activity_name(activity) for activity in range(12)) == (
         b"REQUEST_START QUEUE_START COMPUTE_START COMPUTE_INPUT_END COMPUTE_OUTPUT_START COMPUTE_END"
-        b" REQUEST_END TENSOR_QUEUE_INPUT TENSOR_BACKEND_INPUT TENSOR_BACKEND_OUTPUT CUSTOM_ACTIVITY <unknown>"
+        b" REQUEST_END TENSOR_QUEUE_INPUT TENSOR_BACKEND_INPUT TENSOR_BACKEND_OUTPUT"
+        b" CUSTOM_ACTIVITY <unknown>"
     )
 
 

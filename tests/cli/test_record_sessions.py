@@ -191,12 +191,12 @@ def test_a_trace_has_every_event_on_the_wall_clock(c, tmp_path):
     c.start(data="trace")
     with c.scope("outer"):
         c.metrics("bytes", INCLUSIVE, 3)
-        c.repeat("inner", 100_000)
+        c.repeat("inner", 150_000)
         c.mark("moment")
     c.begin("open")
     c.finalize(0)
     path = tmp_path / "out.chrome_trace"
-    assert ask("tree", path).mapping("path", "count") == {"outer": 1, "outer;inner": 100_000, "open": 1}
+    assert ask("tree", path).mapping("path", "count") == {"outer": 1, "outer;inner": 150_000, "open": 1}
     rows = ask("events", path, "--where", 'name != "inner"').rows
     assert [(row["name"], row["kind"], row["args"] or {}) for row in rows] == [
         ("outer", "span", {"bytes": 3}),
@@ -204,6 +204,15 @@ def test_a_trace_has_every_event_on_the_wall_clock(c, tmp_path):
         ("open", "span", {"unfinished": True}),
     ]
     assert before <= rows[0]["ts_ns"] <= time.time_ns()
+
+
+def test_a_scope_of_more_ticks_than_32_bits_hold(tmp_path):
+    with Puppet(tmp_path) as c:
+        c.start(data="trace")
+        c.repeat("long", 1)
+        with c.scope("long"):
+            time.sleep(2.2)
+        assert 2.19e6 < events(c.read())[1]["dur"] < 60e6
 
 
 def test_a_full_buffer_is_counted_exactly_and_a_clear_frees_it(c):

@@ -32,7 +32,7 @@ set_tests_properties(test_record_threads_portable PROPERTIES ENVIRONMENT "${find
 # `cmake --build BUILD --target record_tsan` builds only the recorder, under ThreadSanitizer, and runs those tests.
 if(NOT TRACELODE_SANITIZE)
   add_stand_in(record_tsan_stand_in tsan EXCLUDE_FROM_ALL)
-  add_executable(record_tsan_tests EXCLUDE_FROM_ALL test_threads.c ${record_sources})
+  add_executable(record_tsan_tests EXCLUDE_FROM_ALL test_threads.c ${record_sources} ${record_base_sources})
   target_link_libraries(record_tsan_tests PRIVATE record_tsan_stand_in PkgConfig::CMOCKA)
   target_link_options(record_tsan_tests PRIVATE LINKER:--gc-sections)
   foreach(target record_tsan_stand_in record_tsan_tests)

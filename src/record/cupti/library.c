@@ -68,17 +68,22 @@ bool rec_cupti_load(const char *path, tl_error *error) {
     return true;
 }
 
+static const char *cause_of(int result) {
+    switch (result) {
+    case CUPTI_HAS_SUBSCRIBER: return "another profiler, such as Nsight or PyTorch's, is using it";
+    case CUPTI_NO_PRIVILEGES: return "the driver does not let this user profile";
+    case CUPTI_NOT_STARTED:
+    case CUPTI_UNKNOWN_ERROR: return "there may be no GPU, or its driver may be too old for this CUPTI";
+    default: return "it reports an error";
+    }
+}
+
 bool rec_cupti_did(int result, const char *task, tl_error *error) {
     if (result == CUPTI_OK)
         return true;
     const char *name = NULL;
     rec_nvidia.cuptiGetResultString(result, &name);
-    const char *cause = result == CUPTI_HAS_SUBSCRIBER
-                            ? "another profiler, such as Nsight or PyTorch's, is using it"
-                        : result == CUPTI_NO_PRIVILEGES ? "the driver does not let this user profile"
-                        : result == CUPTI_UNKNOWN_ERROR ? "there may be no working GPU driver"
-                                                        : "it reports an error";
-    return tl_fail(error, TL_ERROR_SYSTEM, "CUPTI could not %s: %s (%s, %d)", task, cause,
+    return tl_fail(error, TL_ERROR_SYSTEM, "CUPTI could not %s: %s (%s, %d)", task, cause_of(result),
                    name ? name : "unnamed", result);
 }
 
