@@ -65,16 +65,19 @@ static bool wait_until_settled(int64_t settled_ns, tl_error *error) {
 static bool start_pass(const void *context, tl_error *error) {
     const job *j = context;
     const tl_run *run = j->run;
-    for (size_t i = 0; i < run->sources.list.count; i++) {
-        const tl_source *source = run->sources.list.items[i];
-        j->are_pending[i] = tl_is_indexable(source) && !tl_index_is_current(run->index, source);
-        if (j->are_pending[i] && !wait_until_settled(source->stamp.settled_ns, error))
-            return false;
-    }
     free_writers(j);
     for (size_t i = 0; i < j->targets.list.count; i++) {
         j->writers[i] = index_writer_open(j->targets.list.items[i].folder, run->pool, error);
         if (!j->writers[i])
+            return false;
+    }
+    for (size_t i = 0; i < run->sources.list.count; i++) {
+        const tl_source *source = run->sources.list.items[i];
+        j->are_pending[i] = tl_is_indexable(source) && !tl_index_is_current(run->index, source);
+        if (!j->are_pending[i])
+            continue;
+        index_writer_guard(j->writers[target_of(j, source)], source->path);
+        if (!wait_until_settled(source->stamp.settled_ns, error))
             return false;
     }
     return true;
@@ -272,6 +275,9 @@ static bool answer_index(const tl_analysis *self, tl_run *run, tl_answer *answer
     job j = {.run = run};
     bool ok = check_request(run, error) && build(&j, answer, error);
     free_writers(&j);
+    /* Where there were no traces, no empty folder stays. */
+    for (size_t i = 0; !ok && error->status == TL_ERROR_INPUT && i < j.targets.list.count; i++)
+        rmdir(j.targets.list.items[i].folder);
     free(j.writers);
     free(j.are_pending);
     index_targets_close(&j.targets);

@@ -118,7 +118,7 @@ index_segment *index_segment_open(const char *path, bool keeps_file) {
     struct stat status;
     tl_error error = {segment->path ? TL_OK : TL_ERROR_MEMORY};
     if (segment->file < 0 || fstat(segment->file, &status)) {
-        segment->health = errno == ENOENT ? INDEX_GONE : INDEX_DAMAGED;
+        segment->health = errno == ENOENT ? INDEX_GONE : errno == EACCES ? INDEX_PRIVATE : INDEX_DAMAGED;
     } else if (segment->path) {
         segment->size = (uint64_t)status.st_size;
         if (!read_directory(segment, &error))

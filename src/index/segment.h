@@ -30,7 +30,7 @@ typedef struct {
     tl_slice blocks; /* each as index_read_block takes it */
 } index_entry;
 
-typedef enum { INDEX_SOUND, INDEX_GONE, INDEX_FOREIGN, INDEX_DAMAGED } index_health;
+typedef enum { INDEX_SOUND, INDEX_GONE, INDEX_PRIVATE, INDEX_FOREIGN, INDEX_DAMAGED } index_health;
 
 struct index_segment {
     char *path;

@@ -67,6 +67,8 @@ static int by_live_bytes(const void *left, const void *right) {
 static bool absorb_some(index_writer *writer, census *all, size_t count, tl_error *error) {
     qsort(all, count, sizeof *all, by_live_bytes);
     for (census *c = all; c < all + count; c++) {
+        if (c->segment->health == INDEX_PRIVATE)
+            continue;
         uint64_t written = index_writer_size(writer);
         bool is_small = c->live_bytes < TL_MAX(2 * written, SMALL_SEGMENT);
         bool has_dead = c->live_count < c->segment->entries.count;

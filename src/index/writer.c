@@ -88,6 +88,15 @@ void index_writer_free(index_writer *w) {
     free(w);
 }
 
+void index_writer_guard(index_writer *w, const char *path) {
+    struct stat own;
+    struct stat other;
+    if (stat(path, &other) || other.st_mode & S_IROTH || fstat(w->draft.file, &own))
+        return;
+    bool keeps_group = other.st_mode & S_IRGRP && other.st_gid == own.st_gid;
+    fchmod(w->draft.file, own.st_mode & (S_IRWXU | (keeps_group ? S_IRWXG : 0)));
+}
+
 static bool number_string(numbering *n, int64_t *id) {
     while (n->numbers.count <= (size_t)*id)
         if (!tl_array_push(&n->numbers, 0))
@@ -216,6 +225,7 @@ bool index_absorb(index_writer *w, index_segment *from, const bool *are_wanted, 
     size_t *numbers = calloc(from->lexicons.count + 1, sizeof *numbers); /* of its lexicons, once copied */
     tl_buffer bytes = {0};
     bool ok = numbers || tl_out_of_memory(error);
+    index_writer_guard(w, from->path);
     for (size_t i = 0; ok && i < from->entries.count; i++) {
         if (!are_wanted[i])
             continue;

@@ -75,6 +75,19 @@ def test_a_strangers_index_in_a_public_folder_is_ignored(traces):
     assert ask("stats", traces).row["num_chunks"] == 0
 
 
+def test_it_is_as_private_as_the_traces(traces, write):
+    (traces / "a.pfw").chmod(0o600)
+    run("index", traces)
+    write(spans(5), "traces/public.pfw")
+    run("index", traces)
+    assert [path.stat().st_mode & 0o777 for path in segments(traces)] == [0o600]
+
+
+def test_no_traces_leave_no_folder(write, tmp_path):
+    run("index", write("words", "notes.txt"), status=1)
+    assert not (tmp_path / ".tracelode-index").exists()
+
+
 def test_only_what_has_changed_is_read_again(traces, write, tmp_path):
     run("index", traces)
     before = (traces / "a.pfw").stat()
