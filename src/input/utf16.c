@@ -15,8 +15,12 @@ static uint32_t unit_at(const utf16_stream *text, const char *bytes) {
 
 static bool next_character(utf16_stream *text) {
     tl_slice in = tl_stream_peek(text->stream.inner, 4);
-    if (in.length < 2)
+    if (in.length < 2) {
+        tl_source_notice(text->stream.source, TL_NOTICE_TRUNCATED, TL_NO_OFFSET, in.length,
+                         "the text ends in half a character of UTF-16");
+        tl_stream_skip(text->stream.inner, in.length);
         return false;
+    }
     uint32_t code = unit_at(text, in.data);
     bool paired =
         code >> 10 == 0xD800 >> 10 && in.length >= 4 && unit_at(text, in.data + 2) >> 10 == 0xDC00 >> 10;

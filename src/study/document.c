@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <strings.h>
 
 /* libyaml takes quadratic time over deep nesting, which a small file keeps short. */
 enum { LARGEST_FILE_KIB = 64 };
@@ -26,14 +27,23 @@ void study_fault(study_document *document, study_node node, const char *format, 
     document->failed = true;
 }
 
+/* libyaml's own words do not tell of what cannot be seen. */
+static const char *hint_for(tl_slice source) {
+    return tl_slice_has(source, "\n\t")       ? "; indent with spaces, not tabs"
+           : tl_slice_has(source, "\xC2\xA0") ? "; the file has no-break spaces, which YAML takes for letters"
+           : tl_slice_has(source, "```")      ? "; remove the lines with ```"
+                                              : "";
+}
+
 static void parse(study_document *document, yaml_parser_t *parser) {
     yaml_document_t second;
     yaml_parser_set_input_string(parser, (const unsigned char *)tl_buffer_string(&document->source),
                                  document->source.length);
     document->is_loaded = yaml_parser_load(parser, &document->tree);
     if (!document->is_loaded || !yaml_parser_load(parser, &second)) {
-        study_fault(document, &(yaml_node_t){.start_mark = parser->problem_mark}, "this is not YAML: %s",
-                    parser->problem ? parser->problem : "out of memory");
+        study_fault(document, &(yaml_node_t){.start_mark = parser->problem_mark}, "this is not YAML: %s%s",
+                    parser->problem ? parser->problem : "out of memory",
+                    hint_for(tl_buffer_slice(&document->source)));
         return;
     }
     if (yaml_document_get_root_node(&second))
@@ -208,8 +218,8 @@ void study_read_switch(study_document *document, study_node mapping, const char 
     if (!node)
         return;
     const char *text = study_text_of(document, node, key);
-    *out = !strcmp(text, "true");
-    if (!*out && strcmp(text, "false") != 0)
+    *out = !strcasecmp(text, "true");
+    if (!*out && strcasecmp(text, "false") != 0)
         study_fault(document, node, "%s takes true or false, not '%s'", key, text);
 }
 

@@ -413,8 +413,8 @@ def test_damage_never_crashes_and_a_cut_never_changes_a_time(write, seed):
 @pytest.mark.parametrize(
     ("text", "word", "typo"),
     [
-        (logs.um(ROUTINES), "WALLCLOCK  TIMES", "WALLCLOCK\xa0TIMES"),
-        (logs.um(ROUTINES), "ROUTINE   ", "ROUTINE\xa0"),
+        (logs.um(ROUTINES), "WALLCLOCK  TIMES", "WALLCLOCK_TIMES"),
+        (logs.um(ROUTINES), "ROUTINE   ", "ROUTINE_"),
         (logs.fms(CLOCKS), "tavg", "tvag"),
     ],
     ids=["um title", "um header", "fms header"],

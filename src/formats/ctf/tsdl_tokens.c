@@ -86,6 +86,8 @@ bool tsdl_fail(tsdl_parser *p, const char *format, ...) {
 bool tsdl_unexpected(tsdl_parser *p, const char *wanted) {
     if (p->kind == TSDL_END)
         return tsdl_fail(p, "expected %s, but the text ends", wanted);
+    if (*p->text.data & 0x80)
+        return tsdl_fail(p, "expected %s, not a character beyond ASCII, such as a no-break space", wanted);
     return tsdl_fail(p, "expected %s, not '%.*s'", wanted, (int)TL_MIN(p->text.length, 40), p->text.data);
 }
 

@@ -108,6 +108,14 @@ static void enter(walk *w) {
         set_origin(w, w->level, (tl_json_token){TL_JSON_ABSENT});
 }
 
+static bool holds_span(tl_slice text) {
+    const char *end = tl_slice_end(text);
+    for (const char *at = text.data; (at = memchr(at, '{', (size_t)(end - at))); at++)
+        if (otlp_starts_span(at, end))
+            return true;
+    return false;
+}
+
 static tl_json_status read_member(walk *w, tl_slice key) {
     bool leads_in = w->level == IN_SCOPE
                         ? tl_slice_is(key, "spans")
@@ -120,13 +128,17 @@ static tl_json_status read_member(walk *w, tl_slice key) {
         enter(w);
         return TL_JSON_OK;
     }
-    if (w->d && w->level == IN_DOCUMENT && is_one_of(key, other_lists))
+    bool is_other_signal = w->level == IN_DOCUMENT && is_one_of(key, other_lists);
+    if (w->d && is_other_signal)
         tl_chunk_fault(&w->d->chunk, OTLP_OTHER_SIGNAL, key.data);
     tl_json_token value;
     tl_json_status status = tl_json_read_value(&w->cursor, &value);
-    if (status == TL_JSON_OK && names_origin(w->level, key))
+    if (status != TL_JSON_OK || is_other_signal)
+        return status;
+    if (names_origin(w->level, key))
         set_origin(w, w->level, value);
-    return status;
+    /* Spans under a damaged key are found as after any other fault. */
+    return value.type == TL_JSON_ARRAY && holds_span(value.text) ? TL_JSON_BROKEN : status;
 }
 
 static tl_json_status read_span(walk *w) {
@@ -212,6 +224,9 @@ static bool read_document(walk *w, const tl_cutter *cutter, const tl_sink *sink,
     for (tl_json_status status = *w->cursor.at++ == '{' ? TL_JSON_OK : TL_JSON_BROKEN; !is_done;) {
         if (status == TL_JSON_TOO_DEEP)
             return w->d && tl_refuse_depth(cutter, tl_chunk_offset(&w->d->chunk, w->item), error);
+        /* The search for a cut has only the document's start, and must not take its end for a fault. */
+        if (status == TL_JSON_INCOMPLETE && !w->d)
+            return false;
         if (status != TL_JSON_OK && !recover(w, status))
             break;
         status = advance(w, &is_done);

@@ -86,12 +86,13 @@ static tl_value id_of(tl_rows *rows, tl_json_token token) {
 
 /* Enumerations come as numbers, or as names such as SPAN_KIND_SERVER. */
 static tl_value enumerated(tl_rows *rows, tl_json_token token, const char *const *names, size_t count) {
+    int64_t number;
+    bool is_number = token.type && tl_parse_scaled(token.text, 1, &number);
     for (size_t i = 1; token.type && i < count; i++) {
         size_t length = strlen(names[i]);
-        bool matches = token.type == TL_JSON_NUMBER
-                           ? token.text.length == 1 && token.text.data[0] == (char)('0' + i)
-                           : token.text.length >= length &&
-                                 !strncasecmp(tl_slice_end(token.text) - length, names[i], length);
+        bool matches = is_number ? number == (int64_t)i
+                                 : token.text.length >= length &&
+                                       !strncasecmp(tl_slice_end(token.text) - length, names[i], length);
         if (matches)
             return tl_rows_keep(rows, TL_TEXT, tl_slice_of(names[i]));
     }

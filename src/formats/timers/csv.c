@@ -171,7 +171,9 @@ static tl_slice read_text(timer_file *file, tl_slice field) {
     return tl_buffer_slice(&file->scratch);
 }
 
-static bool add_row(timer_file *file, tl_report *report, const header *h, const record *row, char decimal) {
+/* Gives what is wrong with the row, or NULL. */
+static const char *add_row(timer_file *file, tl_report *report, const header *h, const record *row,
+                           char decimal) {
     double seconds = read_number(field_of(h, row, SECONDS), decimal, false) *
                      (tl_slice_has(field_of(h, row, SECONDS), ":") ? 1 : h->unit);
     double cores = read_number(field_of(h, row, CORES), decimal, true);
@@ -179,9 +181,14 @@ static bool add_row(timer_file *file, tl_report *report, const header *h, const 
     bool has_more = false;
     for (size_t i = h->count; i < row->count; i++)
         has_more |= unquoted(row->fields[i]).length > 0;
-    if (has_more || !(seconds >= 0) || !(h->places[CORES] ? cores > 0 : nodes > 0) ||
-        (h->places[REGION] && !field_of(h, row, REGION).length))
-        return false;
+    if (has_more)
+        return "it has more fields than the header; quote those that hold the separator";
+    if (h->places[REGION] && !field_of(h, row, REGION).length)
+        return "its region is empty";
+    if (!(h->places[CORES] ? cores > 0 : nodes > 0))
+        return h->places[CORES] ? "its cores are no number above 0" : "its nodes are no number above 0";
+    if (!(seconds >= 0))
+        return "its time is no number, such as 12.5 or 1:02:03";
     tl_timer *timer = timer_add(
         file, report, h->places[REGION] ? read_text(file, field_of(h, row, REGION)) : TL_LITERAL("total"));
     tl_slice layout = read_text(file, field_of(h, row, LAYOUT));
@@ -190,7 +197,7 @@ static bool add_row(timer_file *file, tl_report *report, const header *h, const 
     timer->figures[TL_TIMER_CORES] = cores;
     timer->figures[TL_TIMER_NODES] = nodes;
     timer->figures[TL_TIMER_DAYS] = read_number(field_of(h, row, DAYS), decimal, false);
-    return true;
+    return NULL;
 }
 
 void timer_read_csv(timer_file *file, tl_slice text) {
@@ -201,10 +208,16 @@ void timer_read_csv(timer_file *file, tl_slice text) {
         return;
     tl_report *report = timer_new_report(file, TL_TIMERS_CSV);
     char decimal = find_decimal_mark(text, &h);
+    bool has_rows = false;
     while (text.length) {
         int64_t offset = file->offset + (text.data - start);
         take_record(&text, h.separator, &row);
-        timer_check_row(file, TL_TIMERS_CSV, offset,
-                        !row.is_blank && !add_row(file, report, &h, &row, decimal));
+        has_rows |= !row.is_blank;
+        const char *fault = row.is_blank ? NULL : add_row(file, report, &h, &row, decimal);
+        if (fault)
+            tl_source_notice(file->source, TL_NOTICE_DAMAGED, offset, 1,
+                             "a line of the csv table cannot be read: %s", fault);
     }
+    tl_source_notice(file->source, TL_NOTICE_EMPTY, TL_NO_OFFSET, !has_rows,
+                     "the csv table has a header and no rows");
 }

@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 enum { SUBMITTED, STARTED, ENDED };
+enum { PAGE_SIZE_AT = 16, JOURNAL_MODE_AT = 18, PAGE_COUNT_AT = 28, HEADER_BYTES = 100 }; /* of a database */
 
 static double moment_of(tl_slice word) {
     return timer_moment(word, TL_LITERAL(""));
@@ -125,16 +126,31 @@ static void add_stored_job(timer_file *file, tl_report *report, sqlite3_stmt *ro
                         : TL_UNFINISHED);
 }
 
+/* SQLite would fill the rest of a cut page with zeros, and read rows from that. */
+static tl_slice whole_pages(const timer_file *file, tl_slice bytes) {
+    if (bytes.length < HEADER_BYTES)
+        return bytes;
+    const uint8_t *size = (const uint8_t *)bytes.data + PAGE_SIZE_AT;
+    size_t page = (size_t)size[0] << 8 | (size_t)size[1] << 16; /* 1 stands for 65,536 */
+    size_t rest = page && page < bytes.length ? bytes.length % page : 0;
+    bytes.length -= rest;
+    tl_source_notice(file->source, TL_NOTICE_TRUNCATED, (int64_t)bytes.length, rest > 0,
+                     "the database is cut short");
+    return bytes;
+}
+
 /* It is read from memory, so that it may lie in an archive. A view could be any query, and is refused. */
 static sqlite3 *open_database(tl_slice bytes) {
-    enum { HEADER_BYTES = 100, JOURNAL_MODE_AT = 18 };
     sqlite3 *database = NULL;
     unsigned char *copy =
         sqlite3_open(":memory:", &database) == SQLITE_OK ? sqlite3_malloc64(bytes.length) : NULL;
     if (copy) {
         memcpy(copy, bytes.data, bytes.length);
-        if (bytes.length >= HEADER_BYTES)
+        if (bytes.length >= HEADER_BYTES) {
             copy[JOURNAL_MODE_AT] = copy[JOURNAL_MODE_AT + 1] = 1;
+            /* With no count of pages, those before a cut are read. */
+            memset(copy + PAGE_COUNT_AT, 0, sizeof(uint32_t));
+        }
         sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
         sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     }
@@ -147,7 +163,7 @@ static sqlite3 *open_database(tl_slice bytes) {
 }
 
 void timer_read_cylc_database(timer_file *file, tl_slice bytes) {
-    sqlite3 *database = bytes.length ? open_database(bytes) : NULL;
+    sqlite3 *database = bytes.length ? open_database(whole_pages(file, bytes)) : NULL;
     file->failed |= bytes.length && !database;
     if (!database)
         return;

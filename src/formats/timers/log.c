@@ -6,7 +6,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { READ_BYTES = 32 << 10, LONGEST_LINE = 1 << 20, MOST_STRAYS = 200, MOST_LABEL_DIGITS = 8 };
+enum { READ_BYTES = 32 << 10, LONGEST_LINE = 1 << 20, MOST_LABEL_DIGITS = 8 };
+enum { MOST_STRAYS = 200, MOST_BLANK_LINES = 2 }; /* in a row, within a report */
 
 static const timer_dialect *const dialects[] = {&timer_um,   &timer_fms,      &timer_cice,
                                                 &timer_esmf, &timer_gptl,     &timer_cime,
@@ -29,6 +30,7 @@ typedef struct {
     timer_file *file;
     bool has_avx2;
     tl_map lanes; /* label -> timer_lane *, while a dialect has it */
+    tl_buffer plain;
 } log_reader;
 
 tl_report *timer_begin_report(timer_lane *lane) {
@@ -140,6 +142,13 @@ static void note_stray(timer_lane *lane, tl_slice text, bool is_cut) {
         timer_confirm_doubts(lane);
 }
 
+/* Models end every line that they write. */
+static void note_cut(const timer_file *file, const timer_dialect *dialect) {
+    tl_source_notice(file->source, TL_NOTICE_TRUNCATED, file->offset, 1,
+                     "the last line has no line break, so the %s report and its last number may be cut short",
+                     tl_timer_format_names[dialect->format]);
+}
+
 static void read_line(log_reader *reader, const char *start, const char *end, bool is_cut) {
     const char *first = skip_blanks(start, end);
     int64_t label = -1;
@@ -157,6 +166,9 @@ static void read_line(log_reader *reader, const char *start, const char *end, bo
     timer_lane *lane = slot ? *slot : NULL;
     timer_verdict verdict = lane ? lane->dialect->read(lane, line, text) : TIMER_STRAY;
     const timer_dialect *next = verdict == TIMER_STRAY ? dialect_for(reader, text) : NULL;
+    if (is_cut && text.length &&
+        (next || (lane && verdict != TIMER_DONE && lane->strays <= MOST_BLANK_LINES)))
+        note_cut(reader->file, next ? next : lane->dialect);
     if (lane && verdict == TIMER_TAKEN)
         lane->strays = 0;
     else if (lane && verdict == TIMER_STRAY && !next)
@@ -166,6 +178,35 @@ static void read_line(log_reader *reader, const char *start, const char *end, bo
         close_lane(reader, lane);
     if (next)
         open_lane(reader, next, label, line, text);
+}
+
+/* Text from a web page has no-break spaces, and text from a terminal has colours. */
+static bool is_decorated(tl_slice text) {
+    return memchr(text.data, '\033', text.length) || memchr(text.data, '\xC2', text.length);
+}
+
+static tl_slice undecorated(log_reader *reader, const char *at, const char *end) {
+    tl_buffer *plain = &reader->plain;
+    for (plain->length = 0; at < end; at++) {
+        tl_slice rest = tl_slice_between(at, end);
+        bool is_space = timer_starts(rest, "\xC2\xA0");
+        const char *last = timer_starts(rest, "\033[") ? at + 2 : end;
+        while (last < end && (tl_is_digit(*last) || *last == ';'))
+            last++;
+        if (last < end && (*last == 'm' || *last == 'K'))
+            at = last;
+        else
+            tl_buffer_add_char(plain, (char)(is_space ? ' ' : *at));
+        at += is_space;
+    }
+    reader->file->failed |= plain->failed;
+    return plain->length ? tl_buffer_slice(plain) : (tl_slice){end, 0};
+}
+
+static void read_any_line(log_reader *reader, const char *start, const char *end, bool is_cut) {
+    tl_slice line = tl_slice_between(start, end);
+    line = is_decorated(line) ? undecorated(reader, start, end) : line;
+    read_line(reader, line.data, tl_slice_end(line), is_cut);
 }
 
 /* A line beyond the limit is no row of any table, and is read in pieces. */
@@ -178,11 +219,12 @@ static void read_lines(log_reader *reader) {
         tl_slice bytes = tl_stream_peek(file->stream, wanted);
         const char *at = bytes.data;
         const char *end = tl_slice_end(bytes);
+        bool is_plain = !is_decorated(bytes);
         for (const char *stop; (stop = memchr(at, line_end, (size_t)(end - at)));) {
-            read_line(reader, at, stop++, false);
+            (is_plain ? read_line : read_any_line)(reader, at, stop++, false);
 
 #ifdef TL_HAVE_AVX2
-            if (reader->has_avx2 && !reader->lanes.count)
+            if (reader->has_avx2 && is_plain && !reader->lanes.count)
                 stop = timer_pass_lines_avx2(&openings, stop, end, line_end);
 #endif
 
@@ -191,7 +233,7 @@ static void read_lines(log_reader *reader) {
         }
         bool is_last = bytes.length < wanted;
         if (is_last || end - at > LONGEST_LINE) {
-            read_line(reader, at, end, is_last);
+            read_any_line(reader, at, end, is_last);
             file->offset += end - at;
             at = end;
         }
@@ -210,4 +252,5 @@ void timer_read_log(timer_file *file) {
     while (reader.lanes.count)
         close_lane(&reader, *(timer_lane **)tl_map_value(&reader.lanes, 0));
     tl_map_free(&reader.lanes);
+    tl_buffer_free(&reader.plain);
 }

@@ -34,12 +34,17 @@ static tl_job_status payu_status(tl_slice job) {
                                                                   : TL_NO_STATUS;
 }
 
-static void read_payu_facts(tl_report *report, tl_slice job, tl_slice timings) {
+static void read_payu_facts(timer_file *file, tl_report *report, tl_slice job, tl_slice timings) {
     tl_fact *facts = report->facts;
     tl_slice calendar = text_in(job, "model_calendar");
     tl_json_token scheduler = tl_json_member(job, "scheduler_job_info");
     double span = timer_moment(text_in(job, "model_finish_time"), calendar) -
                   timer_moment(text_in(job, "model_start_time"), calendar);
+    tl_source_notice(
+        file->source, TL_NOTICE_UNKNOWN, TL_NO_OFFSET,
+        isnan(span) && text_in(job, "model_start_time").length && text_in(job, "model_finish_time").length,
+        "the model's times give no length: they must be as 2030-01-31T00:00:00, in a calendar of "
+        "the CF conventions");
     tl_fact_offer(&facts[TL_FACT_DAYS],
                   (tl_fact){span / DAY, TL_TOLD_BY_MODEL, "payu's model times, in the model's calendar"});
     tl_fact_offer(&facts[TL_FACT_WALL], (tl_fact){number_in(timings, "payu_model_run_duration_seconds"),
@@ -74,7 +79,7 @@ static void read_payu(timer_file *file, tl_slice job) {
     report->job_id = text_in(job, "scheduler_job_id").length
                          ? tl_pool_intern(file->pool, text_in(job, "scheduler_job_id"))
                          : 0;
-    read_payu_facts(report, job, timings.text);
+    read_payu_facts(file, report, job, timings.text);
 }
 
 static void read_study(timer_file *file, tl_slice record) {

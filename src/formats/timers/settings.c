@@ -103,11 +103,13 @@ void timer_read_payu_settings(timer_file *file, tl_slice text) {
     yaml_parser_delete(&parser);
 }
 
-/* Of the last line "KEY = VALUE". */
+/* Of the last line "KEY = VALUE", without its comment. */
 static tl_slice setting_in(tl_slice text, const char *key) {
     tl_slice value = TL_LITERAL("");
     while (text.length) {
-        tl_slice line = timer_trim(timer_take_line(&text));
+        tl_slice line = timer_take_line(&text);
+        const char *comment = tl_slice_find(line, "#");
+        line = timer_trim(comment ? tl_slice_between(line.data, comment) : line);
         if (timer_starts(line, key) && timer_starts(timer_trim(tl_slice_from(line, strlen(key))), "="))
             value = timer_after(line, "=");
     }
@@ -145,6 +147,12 @@ void timer_read_rose_settings(timer_file *file, tl_slice text, const char *varia
         factors += at > start;
         start = at + 1;
     }
+    /* A suite's optional configurations set only what they change. */
+    tl_slice name = timer_path_part(file->source->path, 0);
+    bool is_main = tl_slice_is(name, "rose-suite.conf") || tl_slice_is(name, "rose-suite-run.conf");
+    if (!factors && variable && is_main)
+        tl_source_notice(file->source, TL_NOTICE_UNKNOWN, TL_NO_OFFSET, 1, "it sets no numbers for %s",
+                         variable);
     if (!factors)
         return;
     tl_report *report = timer_new_report(file, TL_TIMERS_SETTINGS);

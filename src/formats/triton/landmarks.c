@@ -16,7 +16,8 @@ bool triton_starts_record(const char *begin, const char *brace, const char *end)
     const char *value;
     tl_slice key = tl_first_key(brace, end, &value);
     if (tl_slice_is(key, "id")) {
-        while (value < end && (tl_is_digit(*value) || tl_json_is_space(*value)))
+        while (value < end &&
+               (tl_is_digit(*value) || tl_json_is_space(*value) || *value == '.' || *value == '"'))
             value++;
         return value < end && *value == ',' && is_record_key(tl_first_key(value, end, &value));
     }

@@ -44,7 +44,9 @@ static bool is_server_trace(tl_slice head) {
     bool is_sound = tl_json_read_members(&cursor, names, TL_COUNT(names), found) == TL_JSON_OK;
     bool has_stamps = found[2].type == TL_JSON_ARRAY && tl_slice_has(found[2].text, "\"ns\"");
     return !found[0].type &&
-           (has_stamps || (found[1].type == TL_JSON_NUMBER && (!is_sound || found[3].type || found[4].type)));
+           (has_stamps ||
+            (found[1].type == TL_JSON_NUMBER && (!is_sound || found[3].type || found[4].type)) ||
+            (found[1].type == TL_JSON_STRING && found[4].type && tl_slice_has(head, "\"timestamps\"")));
 }
 
 static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *error) {
