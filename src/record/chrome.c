@@ -134,20 +134,24 @@ static void add_detailed(writer *w, const rec_kept_log *kept, const rec_detailed
 }
 
 /* A scope that is open at the log's end is left to the thread's next log, if that follows without a break.
- * Its metrics go with its very last piece. */
+ * Its metrics go with its very last piece.
+ *
+ * Events are written from the last that ended, since of two that begin together Perfetto takes the first for
+ * the outer one. */
 static void add_log(writer *w, const rec_kept_log *kept, const rec_kept_log *next, bool is_last_phase) {
     const rec_log *log = kept->log;
     track on = {w->pid, (uint64_t)log->tid};
     name_once(w, false, on, log->thread_name);
     bool goes_on = next && next->since_ns == kept->since_ns;
-    for (size_t i = 0; i < log->detailed.count; i++) {
+    for (size_t i = log->detailed.count; i-- > 0;) {
         const rec_detailed_event *item = &log->detailed.items[i];
         bool is_open = item->detail.kind == REC_OPEN_SCOPE;
         if (!is_open || !goes_on)
             add_detailed(w, kept, item, !is_open || (is_last_phase && !next));
     }
     double rate = rec_log_ns_per_tick(log);
-    for (const rec_event *event = log->events; event && event < log->next_event; event++) {
+    for (size_t i = rec_log_event_count(log); i-- > 0;) {
+        const rec_event *event = &log->events[i];
         open_span(w, SCOPE, rec_node_name(log->scopes.nodes.items[event->node_index]), on,
                   rec_log_ns(log, rate, event->begin), rec_log_ns(log, rate, event->begin + event->duration));
         tl_buffer_add_char(w->out, '}');

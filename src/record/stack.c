@@ -133,7 +133,7 @@ bool rec_stack_turn_log(rec_thread *thread, rec_moment now, rec_log *ended) {
     log->end = now;
     log->tid = thread->tid;
     memcpy(log->thread_name, thread->name, sizeof thread->name);
-    for (rec_frame *frame = thread->floor + 1; frame <= thread->top; frame++)
+    for (rec_frame *frame = thread->top; frame > thread->floor; frame--)
         cut(thread, frame);
     for (rec_frame *frame = thread->frames; frame <= thread->top; frame++) {
         frame->node = frame->node->counterpart;

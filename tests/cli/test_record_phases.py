@@ -127,6 +127,17 @@ def test_an_open_scope_gives_each_phase_its_share(c):
     assert head["ts"] + head["dur"] <= tail["ts"] <= inner["ts"] <= tail["ts"] + tail["dur"]
 
 
+def test_scopes_that_are_continued_are_written_outermost_first(c):
+    c.start(data="trace")
+    for name in "abcd":
+        c.begin(name)
+    c.advance(0)
+    c.pop()
+    c.read(1)
+    c.pop()
+    assert [event["name"] for event in events(c.read(1))] == list("abcd")
+
+
 def test_parts_are_written_when_complete_and_outlast_a_kill(c, tmp_path):
     c.start(mode="periodic_flushing:format=hatchet_msgpack")
     ticket = c.launch("slow")

@@ -90,7 +90,8 @@ void stand_in_call(const char *function, const char *name, int records, int64_t 
     uint32_t id = 0;
     while (strcmp(functions[id], function) != 0)
         id++;
-    void *parameters[] = {(char *)NULL + tl_hash_slice(tl_slice_of(name)) % 100000 + 1, NULL};
+    static char graphs[1024];
+    void *parameters[] = {&graphs[tl_hash_slice(tl_slice_of(name)) % sizeof graphs], NULL};
     cupti_call call = {CUPTI_SITE_ENTER, function, parameters, .context = &context};
     cupti_callback *callback;
     LOCKED(callback = is_watched[id] ? subscriber : NULL; call.correlation = ++last_correlation);
