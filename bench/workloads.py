@@ -1,14 +1,15 @@
-"""The table of workloads, and how each is laid on disk."""
+"""The generated workloads, and how each is laid on disk."""
 
 import gzip
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from random import Random
 from zlib import crc32
 
-from bench import chrome, ctf, dftracer, timer_logs
-from bench.contenders import AccessProfiling, Babeltrace, Contender, DuckDB, Listing, Timers, Top, events
+from bench.generators import chrome, ctf, dftracer, server_trace, timer_logs
+from bench.table import Setup
 
 Writer = Callable[[Path, int, Random], None]  # writes about so many bytes of text to a path
 
@@ -23,20 +24,26 @@ class Workload:
     name: str  # of its file or folder
     description: str
     write: Writer
-    peer: Contender
-    tracelode: Callable[[Path], Contender] = Top  # from the binary
-    peer_may_drop_rows: bool = False
+    share: float = 1  # of the usual size; less where the peer is slow
 
-    def provide(self, folder: Path, megabytes: int, seed: int) -> Path:
+    def provide(self, setup: Setup) -> Path:
         """Its path. It is written unless an earlier run left it."""
-        path = folder / f"{megabytes}MB-seed{seed}" / self.name
+        path = setup.folder / f"{setup.megabytes}MB-seed{setup.seed}" / self.name
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             # An interrupted run must not leave something that passes for the whole.
             partial = path.with_name(f"partial-{self.name}")
-            self.write(partial, megabytes * 10**6, Random(seed))
+            self.write(partial, int(setup.megabytes * 10**6 * self.share), Random(setup.seed))
             partial.rename(path)
         return path
+
+
+def inputs(setup: Setup, *workloads: Workload) -> Iterator[tuple[str, Path]]:
+    """The description and path of the user's own input, or else of each workload."""
+    if setup.own_input:
+        yield setup.own_input.name, setup.own_input
+    else:
+        yield from ((workload.description, workload.provide(setup)) for workload in workloads)
 
 
 def write_text(path: Path, pieces: Iterable[str]) -> None:
@@ -79,48 +86,64 @@ def array(step: chrome.Step) -> Writer:
     return lambda path, size, random: write_text(path, chrome.array(step, size, random))
 
 
+def write_profiles(folder: Path, size: int, random: Random) -> None:
+    folder.mkdir(exist_ok=True)
+    head = '{\n  "schemaVersion": 1,\n  "distributedInfo": {"rank": 0},\n  "traceEvents": '
+    write_text(
+        folder / "rank-0.json", chain([head], chrome.array(chrome.pytorch_step, size, random), ["}\n"])
+    )
+
+
+def server(steps: int) -> Writer:
+    return lambda path, size, random: write_text(path, server_trace.text(steps, size, random))
+
+
 def run_logs(name: str, description: str, *components: timer_logs.Component) -> Workload:
     def write(folder: Path, _: int, random: Random) -> None:
         timer_logs.write_logs(folder, RUN_LOGS, list(components), random)
 
-    return Workload(name, f"{RUN_LOGS:,} run logs: {description}", write, AccessProfiling(), Timers)
+    return Workload(name, f"{RUN_LOGS:,} run logs of {description}", write)
 
 
-def copies_of(um: Path, fms: Path, cice: Path) -> Workload:
-    """Real logs, whose other output no generator matches. The peer drops some of their rows."""
-    samples = [("um", um.read_bytes()), ("fms", fms.read_bytes()), ("cice", cice.read_bytes())]
+def copies_of(originals: Path) -> Workload:
+    """Real logs, whose other output no generator matches. Their endings tell the peer their formats."""
+    samples = [(path.suffix, path.read_bytes()) for path in sorted(originals.iterdir())]
 
     def write(folder: Path, _size: int, _random: Random) -> None:
         folder.mkdir(exist_ok=True)
         for number in range(RUN_LOGS):
             ending, text = samples[number % len(samples)]
-            (folder / f"run{number:04}.{ending}").write_bytes(text)
+            (folder / f"run{number:04}{ending}").write_bytes(text)
 
     name = f"copies-{crc32(b''.join(text for _, text in samples)):08x}"
-    description = f"{RUN_LOGS:,} run logs: copies of real ones"
-    return Workload(name, description, write, AccessProfiling(), Timers, peer_may_drop_rows=True)
+    return Workload(name, f"{RUN_LOGS:,} copies of real run logs", write)
 
 
-LINES = DuckDB("newline_delimited")
-ARRAY = DuckDB("array")
-PRINTING = Listing("babeltrace2, printing", ("babeltrace2",))
-
-WORKLOADS = [
-    Workload("quoted.pfw", "DFTracer to 1.0.4: quoted numbers", plain(dftracer.QUOTED), LINES),
-    Workload("inline.pfw", "DFTracer 1.0.5: inline file names", plain(dftracer.INLINE), LINES),
-    Workload("numeric.pfw", "DFTracer 1.0.8: numeric hashes", plain(dftracer.NUMERIC_HASHES), LINES),
-    Workload("hex.pfw", "DFTracer 2.0: hex hashes", plain(dftracer.HEX_HASHES), LINES),
-    Workload("current.pfw", "Current DFTracer: integer phases", plain(dftracer.CURRENT), LINES),
-    Workload("sorted.pfw", "Sorted keys, args first", plain(dftracer.SORTED_KEYS), LINES),
-    Workload("one-member.pfw.gz", "gzip, one member", compressed(None), LINES),
-    Workload("many-members.pfw.gz", "gzip, 16 MiB members", compressed(MEMBER_BYTES), LINES),
-    Workload("small-files", f"{SMALL_FILES:,} small gzip files", small_files, LINES),
-    Workload("pytorch.json", "PyTorch, several lines an event", array(chrome.pytorch_step), ARRAY),
-    Workload("chrome.json", "Chrome JSON on one line", array(chrome.chromium_step), ARRAY),
-    Workload("kernel", "CTF kernel trace", ctf.write_kernel_trace, Babeltrace()),
-    Workload("kernel", "CTF kernel trace, `events`", ctf.write_kernel_trace, PRINTING, events),
-    run_logs("logs", "a third each of UM, FMS and CICE", timer_logs.UM, timer_logs.FMS, timer_logs.CICE),
-    run_logs("fms-logs", "FMS alone", timer_logs.FMS),
-    run_logs("um-logs", "UM alone", timer_logs.UM),
-    run_logs("cice-logs", "CICE alone", timer_logs.CICE),
+MANY_MEMBERS = Workload("many-members.pfw.gz", "DFTracer, gzip of 16 MiB members", compressed(MEMBER_BYTES))
+JSON = [
+    Workload("current.pfw", "DFTracer", plain(dftracer.CURRENT)),
+    MANY_MEMBERS,
+    Workload("pytorch.json", "PyTorch, several lines an event", array(chrome.pytorch_step)),
+]
+JSON_LAYOUTS = [
+    Workload("quoted.pfw", "DFTracer to 1.0.4, quoted numbers", plain(dftracer.QUOTED)),
+    Workload("inline.pfw", "DFTracer 1.0.5, inline file names", plain(dftracer.INLINE)),
+    Workload("numeric.pfw", "DFTracer 1.0.8, numeric hashes", plain(dftracer.NUMERIC_HASHES)),
+    Workload("hex.pfw", "DFTracer 2.0, hex hashes", plain(dftracer.HEX_HASHES)),
+    Workload("sorted.pfw", "DFTracer, sorted keys", plain(dftracer.SORTED_KEYS)),
+    Workload("one-member.pfw.gz", "DFTracer, gzip of one member", compressed(None)),
+    Workload("small-files", f"DFTracer, {SMALL_FILES:,} small gzip files", small_files),
+    Workload("chrome.json", "Chrome JSON on one line", array(chrome.chromium_step)),
+]
+KERNEL = Workload("kernel", "CTF kernel trace", ctf.write_kernel_trace)
+PROFILES = Workload("profiles", "PyTorch profile", write_profiles, share=1 / 3)
+SERVERS = [
+    Workload("models.json", "single models", server(0), share=1 / 3),
+    Workload("ensembles.json", "ensembles of 3 steps", server(3), share=1 / 3),
+]
+LOGS = [run_logs("logs", "UM, FMS and CICE", timer_logs.UM, timer_logs.FMS, timer_logs.CICE)]
+LOG_FORMATS = [
+    run_logs("fms-logs", "FMS", timer_logs.FMS),
+    run_logs("um-logs", "UM", timer_logs.UM),
+    run_logs("cice-logs", "CICE", timer_logs.CICE),
 ]

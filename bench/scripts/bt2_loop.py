@@ -1,4 +1,4 @@
-"""Reads the start of a CTF trace into lists with python3-bt2. Prints the seconds and the events read.
+"""Reads the start of a CTF trace into lists with python3-bt2. Prints the seconds for each event.
 
     bt2_loop.py TRACE EVENTS [FIELD | all]
 
@@ -47,7 +47,7 @@ def main() -> None:
             payloads.append(plain(payload[field]) if field in payload else None)
         if len(times) == wanted:
             break
-    print(time.perf_counter() - start, len(times), sum(times))
+    print((time.perf_counter() - start) / len(times), sum(times))
 
 
 if __name__ == "__main__":
