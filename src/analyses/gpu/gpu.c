@@ -129,7 +129,8 @@ static void add_notices(const gpu_report *report) {
         has_steps |= report->profiles.items[i].steps.count > 0;
     tl_notices_add(
         &run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, !report->records.seen,
-        "no event is a GPU's kernel, copy or memset; in PyTorch, profile with ProfilerActivity.CUDA");
+        "no event is a GPU's kernel, copy or memset with a time of its own; in PyTorch, profile with "
+        "ProfilerActivity.CUDA, and for a Hatchet file use tree");
     tl_notices_add(&run->notices, TL_NOTICE_UNFINISHED, NULL, TL_NO_OFFSET, report->records.unmeasured,
                    "GPU work of unknown duration is left out");
     tl_notices_add(

@@ -9,7 +9,7 @@ typedef struct {
 /* clang-format off */
 #define LAYER_COLUMNS                                                                                        \
     {"count", TL_ROLE_AMOUNT}, {"total_ns", TL_ROLE_NS, TL_SHOW_BAR},                                        \
-    {"calls_per_second", TL_ROLE_AMOUNT, TL_SHOW_NEVER}, {"bytes", TL_ROLE_BYTES, TL_SHOW_IF_KNOWN},         \
+    {"calls_per_s", TL_ROLE_AMOUNT, TL_SHOW_NEVER}, {"bytes", TL_ROLE_BYTES, TL_SHOW_IF_KNOWN},              \
     {"bandwidth", TL_ROLE_RATE, TL_SHOW_IF_KNOWN | TL_SHOW_IF_ROOM}, IO_OVERLAP_COLUMNS,                     \
     {"processes", TL_ROLE_AMOUNT, TL_SHOW_NEVER}, {"process_mean_ns", TL_ROLE_NS, TL_SHOW_IF_ROOM},          \
     {"process_stddev_ns", TL_ROLE_NS, TL_SHOW_NEVER}, {"process_min_ns", TL_ROLE_NS, TL_SHOW_NEVER},         \

@@ -104,7 +104,7 @@ static tl_value *fill_transfers(const kernel_row *row, tl_value *cells) {
 }
 
 static const tl_column file_columns[] = {
-    {"file", TL_ROLE_LABEL, 0, "path.path"}, TRANSFER_COLUMNS, {"threads", TL_ROLE_LABEL, TL_SHOW_NEVER}};
+    {"file", TL_ROLE_LABEL, 0, "path.path"}, TRANSFER_COLUMNS, {"owners", TL_ROLE_LABEL, TL_SHOW_NEVER}};
 
 static void add_file(const kernel_row *row) {
     tl_buffer owners = {0};

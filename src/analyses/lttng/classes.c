@@ -70,7 +70,7 @@ COLUMNS(sched_bins, BINS("Duration", "schedulings", "Scheduling count"));
     SIZE("other_" way "_bytes", "Unknown operations size")
 #define FILE_SIZES(way)                                                                                      \
     CELL("file", "path.path", "File path/info"), SIZE(way "_bytes", "Operations size"),                      \
-    {"threads", TL_ROLE_LABEL, TL_SHOW_IF_ROOM, NULL, "File descriptor owners"}
+    {"owners", TL_ROLE_LABEL, TL_SHOW_IF_ROOM, NULL, "File descriptor owners"}
 #define NETWORK_SIZES(way) CELL("interface", "netif.name", "Network interface"), SIZE(way "_bytes", "Operations size")
 COLUMNS(io_actions, TEXT("action", "System call category"), NUMBER("count", " calls", "Call count"),
         SPREAD("", "call latency", "System call latency"));
