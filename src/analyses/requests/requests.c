@@ -101,7 +101,7 @@ static bool check_sources(tl_run *run, tl_error *error) {
     return has_requests ||
            tl_fail(
                error, TL_ERROR_INPUT,
-               "%s: requests needs a Triton server's trace, or OTLP JSON\nFor this input, try top or tree",
+               "%s: requests needs a Triton server's trace, or OTLP JSON\nWithout a command, tracelode says what this input is",
                run->settings->paths.items[0]);
 }
 
@@ -142,6 +142,8 @@ static bool read_question(question *q, tl_error *error) {
     tl_run *run = q->run;
     q->id = tl_setting_text(run->settings, "id");
     q->request_id = tl_setting_text(run->settings, "request-id");
+    if (tl_setting_text(run->settings, "limit"))
+        q->slowest = run->limit;
     if (!tl_setting_count(run->settings, "slowest", SIZE_MAX, &q->slowest, error) ||
         !tl_percentile_read(run->settings, &q->percent, error))
         return false;
@@ -195,7 +197,8 @@ const tl_analysis tl_requests = {
                  "tracelode requests trace.json --request-id r7\n",
      .options =
          (const tl_option[]){
-             {"slowest", "N", "how many of the slowest requests to list (default: 10; 0 for all)"},
+             {"slowest", "N",
+              "how many of the slowest requests to list (default: --limit, or 10; 0 for all)"},
              {"id", "ID", "the timeline of the request with this id, or OTLP trace id"},
              {"request-id", "TEXT", "the timeline of the request that its client gave this id"},
              TL_PERCENTILE_OPTION,

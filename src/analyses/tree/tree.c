@@ -299,7 +299,7 @@ static bool add_tables(view *v, tl_answer *answer, tl_error *error) {
     }
     tl_notices_add(&v->run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, !rows,
                    count > 1 ? "no region passes --include, --exclude and --threshold"
-                             : "no selected event has a duration");
+                             : "no selected event has a duration; periods makes spans of such events");
     free(ids);
     free(v->nodes);
     return ok || tl_out_of_memory(error);
