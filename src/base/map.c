@@ -12,11 +12,25 @@ void tl_map_free(tl_map *map) {
     *map = (tl_map){.key_words = map->key_words, .entry_words = map->entry_words};
 }
 
-static size_t home_slot(const tl_map *map, const uint64_t *key) {
+static uint64_t hash_of(const tl_map *map, const uint64_t *key) {
     uint64_t hash = 0;
     for (size_t i = 0; i < map->key_words; i++)
         hash = tl_hash_mix(hash, key[i]);
-    return hash & map->slot_mask;
+    return hash;
+}
+
+/* A slot holds its entry's index + 1 under `slot_mask`, and bits of the hash above. So a probe seldom reads
+ * another key's entry, which in a large map is a miss of the cache. */
+static uint32_t tag_of(const tl_map *map, uint64_t hash) {
+    return (uint32_t)((hash >> 32) & ~map->slot_mask);
+}
+
+static size_t index_at(const tl_map *map, size_t slot) {
+    return (map->slots[slot] & map->slot_mask) - 1;
+}
+
+static void fill_slot(tl_map *map, size_t slot, uint64_t hash, size_t index) {
+    map->slots[slot] = tag_of(map, hash) | (uint32_t)(index + 1);
 }
 
 static bool same_key(const tl_map *map, const uint64_t *a, const uint64_t *b) {
@@ -27,9 +41,10 @@ static bool same_key(const tl_map *map, const uint64_t *a, const uint64_t *b) {
 }
 
 /* The slot that holds the key, or the empty one where it belongs. */
-static size_t probe(const tl_map *map, const uint64_t *key) {
-    size_t slot = home_slot(map, key);
-    while (map->slots[slot] && !same_key(map, tl_map_key(map, map->slots[slot] - 1), key))
+static size_t probe(const tl_map *map, const uint64_t *key, uint64_t hash) {
+    size_t slot = hash & map->slot_mask;
+    while (map->slots[slot] && ((map->slots[slot] ^ tag_of(map, hash)) > map->slot_mask ||
+                                !same_key(map, tl_map_key(map, index_at(map, slot)), key)))
         slot = (slot + 1) & map->slot_mask;
     return slot;
 }
@@ -50,17 +65,20 @@ static bool grow(tl_map *map) {
     map->capacity = capacity;
     map->slot_mask = capacity * 2 - 1;
     for (size_t i = 0; i < map->count; i++) {
-        size_t slot = home_slot(map, tl_map_key(map, i));
+        uint64_t hash = hash_of(map, tl_map_key(map, i));
+        size_t slot = hash & map->slot_mask;
         while (slots[slot])
             slot = (slot + 1) & map->slot_mask;
-        slots[slot] = (uint32_t)i + 1;
+        fill_slot(map, slot, hash, i);
     }
     return true;
 }
 
 void *tl_map_find(const tl_map *map, const uint64_t *key) {
-    uint32_t entry = map->count ? map->slots[probe(map, key)] : 0;
-    return entry ? tl_map_value(map, entry - 1) : NULL;
+    if (!map->count)
+        return NULL;
+    size_t slot = probe(map, key, hash_of(map, key));
+    return map->slots[slot] ? tl_map_value(map, index_at(map, slot)) : NULL;
 }
 
 void *tl_map_put(tl_map *map, const uint64_t *key) {
@@ -72,7 +90,8 @@ void *tl_map_put(tl_map *map, const uint64_t *key) {
     uint64_t *entry = tl_map_key(map, map->count);
     memset(entry, 0, map->entry_words * sizeof *entry);
     memcpy(entry, key, map->key_words * sizeof *entry);
-    map->slots[probe(map, key)] = (uint32_t)map->count + 1;
+    uint64_t hash = hash_of(map, key);
+    fill_slot(map, probe(map, key, hash), hash, map->count);
     return tl_map_value(map, map->count++);
 }
 
@@ -80,7 +99,7 @@ void *tl_map_put(tl_map *map, const uint64_t *key) {
 static void clear_slot(tl_map *map, size_t hole) {
     size_t mask = map->slot_mask;
     for (size_t slot = (hole + 1) & mask; map->slots[slot]; slot = (slot + 1) & mask) {
-        size_t home = home_slot(map, tl_map_key(map, map->slots[slot] - 1));
+        size_t home = hash_of(map, tl_map_key(map, index_at(map, slot))) & mask;
         if (((slot - home) & mask) >= ((slot - hole) & mask)) {
             map->slots[hole] = map->slots[slot];
             hole = slot;
@@ -92,14 +111,15 @@ static void clear_slot(tl_map *map, size_t hole) {
 void tl_map_remove(tl_map *map, const uint64_t *key) {
     if (!map->count)
         return;
-    size_t slot = probe(map, key);
-    uint32_t entry = map->slots[slot];
-    if (!entry)
+    size_t slot = probe(map, key, hash_of(map, key));
+    if (!map->slots[slot])
         return;
+    size_t index = index_at(map, slot);
     clear_slot(map, slot);
     const uint64_t *last = tl_map_key(map, --map->count);
-    if (entry - 1 != map->count) {
-        map->slots[probe(map, last)] = entry;
-        memcpy(tl_map_key(map, entry - 1), last, map->entry_words * sizeof *last);
+    if (index != map->count) {
+        uint64_t hash = hash_of(map, last);
+        fill_slot(map, probe(map, last, hash), hash, index);
+        memcpy(tl_map_key(map, index), last, map->entry_words * sizeof *last);
     }
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     uint64_t *entries; /* key, then value */
-    uint32_t *slots;   /* entry index + 1, or 0 */
+    uint32_t *slots;   /* lead to entries; 0 where empty */
     size_t count, capacity, slot_mask;
     size_t key_words, entry_words;
 } tl_map;
