@@ -50,6 +50,14 @@ int64_t tl_monotonic_ns(void) {
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+bool tl_wait_briefly(pthread_cond_t *changed, pthread_mutex_t *lock) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    long ns = until.tv_nsec + TL_BRIEF_MS * 1000000L;
+    until = (struct timespec){until.tv_sec + ns / 1000000000, ns % 1000000000};
+    return !pthread_cond_timedwait(changed, lock, &until);
+}
+
 static const char *temporary_folder(void) {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";

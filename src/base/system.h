@@ -4,11 +4,18 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+#include <pthread.h>
+
 /* False also when TRACELODE_CPU=portable, which lets tests force the portable twins. */
 bool tl_cpu_has_avx2(void);
 /* The processors that this process may use. */
 size_t tl_cpu_count(void);
 int64_t tl_monotonic_ns(void);
+
+/* How long a thread may wait before it looks whether its call was cancelled. */
+enum { TL_BRIEF_MS = 50 };
+/* Waits for the condition, but no longer than that. False if the time ran out. */
+bool tl_wait_briefly(pthread_cond_t *changed, pthread_mutex_t *lock);
 
 /* A file in $TMPDIR with no name, so that nothing is left however the process ends. -1 on failure. */
 int tl_temporary_file(tl_error *error);

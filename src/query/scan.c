@@ -1,5 +1,6 @@
 #include "query/scan.h"
 
+#include "base/call.h"
 #include "base/runtime.h"
 #include "base/system.h"
 #include "base/turns.h"
@@ -8,7 +9,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { PROGRESS_INTERVAL_NS = 50000000, SMALL_MEMBER = 1 << 20 };
 
@@ -257,14 +257,6 @@ static task *least_helped(const scan *s) {
     return best;
 }
 
-static void wait_briefly(scan *s) {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    long ns = until.tv_nsec + PROGRESS_INTERVAL_NS;
-    until = (struct timespec){until.tv_sec + ns / 1000000000, ns % 1000000000};
-    pthread_cond_timedwait(&s->changed, &s->lock, &until);
-}
-
 static void *work(void *self) {
     worker *w = self;
     scan *s = w->scan;
@@ -279,7 +271,7 @@ static void *work(void *self) {
         if (count)
             ++*count;
         else
-            wait_briefly(s);
+            tl_wait_briefly(&s->changed, &s->lock);
         pthread_mutex_unlock(&s->lock);
         if (member)
             read_stream(w, member, true);
@@ -319,5 +311,6 @@ bool tl_scan_run(const tl_scan *request, tl_error *error) {
     free(workers);
     if (s.failed)
         *error = s.error;
-    return !s.failed;
+    /* A cancel makes a pipe seem to end. */
+    return !s.failed && tl_may_go_on(error);
 }
