@@ -1,3 +1,4 @@
+#include "base/call.h"
 #include "base/system.h"
 #include "input/stream.h"
 
@@ -13,14 +14,15 @@ typedef struct {
     _Atomic uint64_t *bytes_read;
 } file_stream;
 
-/* A pipe that the parent left non-blocking must not look like one that ended. */
+/* A pipe that is non-blocking must not look like one that ended. A cancel ends it, however silent it is. */
 static ssize_t read_some(int descriptor, char *out, size_t capacity) {
-    for (;;) {
-        ssize_t count = read(descriptor, out, capacity);
-        if (count >= 0 || (errno != EINTR && errno != EAGAIN))
+    while (tl_may_go_on(&(tl_error){0})) {
+        int ready = poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, TL_BRIEF_MS);
+        ssize_t count = ready > 0 ? read(descriptor, out, capacity) : -1;
+        if (count >= 0 || (ready && errno != EINTR && errno != EAGAIN))
             return count;
-        poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, -1);
     }
+    return 0;
 }
 
 static size_t produce_file(tl_stream *stream, char *out, size_t capacity) {
@@ -52,8 +54,9 @@ tl_stream *tl_file_open(tl_source *source, _Atomic uint64_t *bytes_read) {
     file_stream *file = tl_stream_layer(sizeof *file, NULL, source);
     if (!file)
         return NULL;
-    file->descriptor =
-        source->descriptor >= 0 ? source->descriptor : open(source->path, O_RDONLY | O_CLOEXEC);
+    /* Opening a named pipe would otherwise wait for its writer, deaf to a cancel. */
+    int flags = O_RDONLY | O_CLOEXEC | (source->is_pipe ? O_NONBLOCK : 0);
+    file->descriptor = source->descriptor >= 0 ? source->descriptor : open(source->path, flags);
     if (file->descriptor < 0) {
         int reason = errno;
         tl_stream_close(&file->stream);

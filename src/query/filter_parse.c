@@ -226,7 +226,7 @@ static size_t parse_comparison(parser *p) {
 static size_t parse_list(parser *p, tl_node_type type);
 
 static size_t parse_term(parser *p) {
-    if (++p->depth > MAX_DEPTH)
+    if (p->depth++ > MAX_DEPTH)
         return tl_fail(p->error, TL_ERROR_USAGE, "nesting passes the limit of %d levels", MAX_DEPTH);
     size_t term;
     if (accept(p, "!") || accept(p, "not")) {
