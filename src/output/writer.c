@@ -24,11 +24,21 @@ static bool flush(tl_writer *writer, tl_error *error) {
            tl_fail(error, TL_ERROR_CANCELLED, "the output was refused");
 }
 
+static bool make_room_for_columns(tl_writer *writer, const tl_table *table, tl_error *error) {
+    free(writer->widths);
+    free(writer->hidden);
+    writer->widths = calloc(table->columns.count + 1, sizeof *writer->widths);
+    writer->hidden = calloc(table->columns.count + 1, sizeof *writer->hidden);
+    return (writer->widths && writer->hidden) || tl_out_of_memory(error);
+}
+
 static bool write_page(tl_writer *writer, const tl_output_format *format, const tl_table *table,
                        tl_error *error) {
     writer->pages++;
     if (!table->continues || !writer->tables) {
         writer->rows = 0;
+        if (!make_room_for_columns(writer, table, error))
+            return false;
         if (format->begin_table)
             format->begin_table(writer, table);
         writer->tables++;
@@ -74,6 +84,8 @@ bool tl_result_write(tl_result *result, const char *format, unsigned style, unsi
         tl_buffer_free(&writer.scratch);
         tl_chart_free(&writer.chart);
         free(writer.kept_cells);
+        free(writer.widths);
+        free(writer.hidden);
         return ok;
     }
     return tl_fail(error, TL_ERROR_USAGE, "there is no output format '%s'", format);

@@ -14,8 +14,8 @@ typedef struct {
     size_t rows;           /* written of this table, over all its pages */
     const char *last_name; /* of the table before, or NULL */
 
-    size_t widths[64]; /* the terminal's columns */
-    bool hidden[64];
+    size_t *widths; /* one for each column of the table, as is `hidden` */
+    bool *hidden;
     size_t bar_width;
     double bar_scale;
     int64_t shown_second; /* whose date and time is in `shown_date` */
