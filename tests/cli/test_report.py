@@ -135,3 +135,10 @@ def test_an_index_changes_nothing(tmp_path):
     before = run(*words).out
     run("index", *words[1:])
     assert run(*words).out == before
+
+
+def test_a_table_keeps_only_so_many_columns(write):
+    profile = hatchet(1e11)
+    profile[0]["children"][0]["metrics"] |= {f"m{i}": i + 1 for i in range(90)}
+    page = run("report", write(profile)).out
+    assert "more columns are not on this page" in page

@@ -35,9 +35,9 @@ void diff_conclude(const diff_plan *plan, const diff_pairs *pairs, tl_run *run, 
         if (diff_fails(pair) && failures++ < NAMED_FAILURES)
             describe_failure(plan, pair, &named);
         count_notice(run, TL_NOTICE_SKIPPED, pair->crosses && pair->is_small,
-                     "a row passes --fail-above but is too small to count; --ignore-below 0 counts it");
+                     "a row exceeds --fail-above but is too small to count; --ignore-below 0 counts it");
         count_notice(run, TL_NOTICE_SKIPPED, is_gated && pair->crosses && pair->verdict == DIFF_NOISE,
-                     "a row passes --fail-above but is within the noise; --confidence 0 counts it");
+                     "a row exceeds --fail-above but is within the noise; --confidence 0 counts it");
         count_notice(run, TL_NOTICE_UNKNOWN, is_gated && pair->verdict == DIFF_GONE,
                      "a name of the base is gone, and so was not checked");
         count_notice(run, TL_NOTICE_UNKNOWN, pair->verdict == DIFF_UNKNOWN && pair->size > 0,

@@ -1,12 +1,14 @@
 /* A table's three layouts. A number carries its exact value in data-v, for tables.js to sort by. */
 #include "output/html/page.h"
 
+enum { MOST_COLUMNS = 64 }; /* keeps one row small beside the page's limit */
+
 static void add(tl_writer *writer, const char *markup) {
     tl_buffer_add_string(&writer->out, markup);
 }
 
 static bool is_shown(const tl_table *table, size_t column) {
-    return !(table->columns.items[column].show & (TL_SHOW_NEVER | TL_SHOW_INDENT));
+    return column < MOST_COLUMNS && !(table->columns.items[column].show & (TL_SHOW_NEVER | TL_SHOW_INDENT));
 }
 
 static void add_heading(tl_writer *writer, const tl_column *column) {
@@ -46,6 +48,9 @@ void tl_html_card(tl_writer *writer, const tl_table *table) {
 }
 
 void tl_html_begin_grid(tl_writer *writer, const tl_table *table) {
+    if (table->columns.count > MOST_COLUMNS)
+        tl_buffer_printf(&writer->out, "<p class=\"note\">%zu more columns are not on this page.</p>\n",
+                         table->columns.count - MOST_COLUMNS);
     add(writer, "<div class=\"grid\"><table>\n<thead><tr>");
     for (size_t i = 0; i < table->columns.count; i++) {
         const tl_column *column = &table->columns.items[i];
