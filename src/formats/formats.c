@@ -21,6 +21,9 @@ bool tl_prepare_folders(tl_sources *sources, tl_error *error) {
 }
 
 const char *tl_describe_content(tl_slice head) {
+    static const char ctf_stream[] =
+        "a CTF stream, which is read with its metadata: give their folder, unpacked, "
+        "and see that its file 'metadata' is whole";
     static const struct {
         const char *magic, *description;
     } known[] = {
@@ -31,8 +34,8 @@ const char *tl_describe_content(tl_slice head) {
         {"\211HDF", "an HDF5 file"},
         {"\211PNG", "a picture"},
         {"version https://git-lfs", "a Git LFS pointer, not the file that it stands for"},
-        {"\301\037\374\301", "a CTF stream, which is read with its metadata: give their folder, unpacked"},
-        {"\301\374\037\301", "a CTF stream, which is read with its metadata: give their folder, unpacked"},
+        {"\301\037\374\301", ctf_stream},
+        {"\301\374\037\301", ctf_stream},
         {"<", "HTML or XML"},
         {"{", "JSON with no trace events"},
         {"[", "JSON with no trace events"},
@@ -43,5 +46,9 @@ const char *tl_describe_content(tl_slice head) {
             return known[i].description;
     if (ctf_is_metadata(head))
         return "CTF metadata, which is read with its streams: give their folder, unpacked";
-    return memchr(head.data, 0, head.length) ? "binary data of an unknown kind" : "text with no trace events";
+    if (memchr(head.data, 0, head.length))
+        return "binary data of an unknown kind";
+    return tl_slice_has(head, "\n{") || tl_slice_has(head, "\n[{") || tl_slice_has(head, "\n[\n")
+               ? "text with no trace events; if JSON follows, remove the lines before it"
+               : "text with no trace events";
 }

@@ -85,6 +85,11 @@ def test_a_long_document_of_logs_holds_no_spans(write):
     assert (answer.rows, answer.kinds) == (ask("top", write(OTLP)).rows, ["skipped"])
 
 
+@pytest.mark.parametrize("text", [SERVER, OTLP], ids=["server", "otlp"])
+def test_lines_before_the_json(write, text):
+    assert "remove the lines before it" in run("top", write("# copied\n" + text), status=1).err
+
+
 @pytest.mark.parametrize(
     ("lines", "status", "cause"),
     [
@@ -104,3 +109,5 @@ def test_ctf_metadata_that_was_pasted_or_never_written(tmp_path):
     trace.save(tmp_path, trace.stream([1]))
     (tmp_path / "metadata").write_bytes(trace.tsdl().replace("typealias ", "typealias\xa0").encode())
     assert "no-break space" in run("top", tmp_path, status=1).err
+    (tmp_path / "metadata").write_bytes(b"")
+    assert "'metadata' is whole" in run("top", tmp_path, status=1).err
