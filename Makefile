@@ -50,9 +50,11 @@ lint:
 	@scripts/provide build lint
 	JOBS=$(JOBS) scripts/lint $(BUILD)/lint
 
-bench: all
-	@scripts/provide bench
-	.venv/bin/python -m bench $(TRACELODE) $(BUILD)/workloads $(BENCH_FLAGS)
+# The build with the tests is the one that has the Python package.
+bench:
+	@scripts/provide build bench
+	$(call compile,-DTRACELODE_TESTS=ON)
+	python3 -m bench $(TRACELODE) $(BUILD)/workloads $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-threads .mypy_cache .pytest_cache .ruff_cache

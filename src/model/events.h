@@ -75,6 +75,7 @@ typedef struct {
     const char *arg_keys[TL_MAX_ARG_COLUMNS]; /* dots lead into nested values */
     uint8_t arg_scopes[TL_MAX_ARG_COLUMNS];
     const tl_picker *picker; /* NULL for all events, and the same arguments of each */
+    bool ignores_starts;     /* unless TL_NEED_CLOCK is asked for too, a reader may give 0 for each `ts` */
 } tl_needs;
 
 /* For an analysis that follows a state through streams whose events have declared classes: it chooses the
