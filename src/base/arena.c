@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/shortage.h"
+
 #include <stdlib.h>
 
 enum { FIRST_BLOCK = 512, LARGEST_BLOCK = 256 << 10 };
@@ -28,6 +30,7 @@ tl_slice tl_arena_copy(tl_arena *arena, tl_slice text) {
     size_t needed = text.length + 1;
     if ((!arena->newest || arena->newest->capacity - arena->used < needed) && !add_block(arena, needed)) {
         arena->failed = true;
+        tl_note_shortage();
         return (tl_slice){nothing, 0};
     }
     char *copy = arena->newest->bytes + arena->used;

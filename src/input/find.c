@@ -88,7 +88,7 @@ static bool visit_folder(walk *w) {
     struct dirent **entries;
     int count = scandir(tl_buffer_string(&w->path), &entries, NULL, by_name);
     if (count < 0)
-        return refuse(w, TL_REFUSED_BY_SYSTEM, errno);
+        return errno != ENOMEM && refuse(w, TL_REFUSED_BY_SYSTEM, errno);
     size_t format = w->format_of(tl_buffer_string(&w->path));
     tl_source *source = format ? add_source(w) : NULL;
     bool ok = source || !format;

@@ -2,6 +2,7 @@
 
 #include "base/call.h"
 #include "base/runtime.h"
+#include "base/shortage.h"
 #include "base/system.h"
 #include "base/turns.h"
 #include "input/archive.h"
@@ -245,6 +246,11 @@ static void read_source(worker *w, tl_source *source) {
     tl_stream *stream = tl_file_open(source, w->scan->request->plan.bytes_read);
     if (stream)
         read_stream(w, stream, false);
+    else if (errno == ENOMEM)
+        check(w, tl_out_of_memory(&w->error));
+    else if (errno == EMFILE || errno == ENFILE)
+        check(w, tl_fail(&w->error, TL_ERROR_SYSTEM, "%s: %s (see ulimit -n, or give fewer --jobs)",
+                         source->path, strerror(errno)));
     else
         tl_source_notice(source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1, "%s", strerror(errno));
 }
@@ -261,6 +267,7 @@ static void *work(void *self) {
     worker *w = self;
     scan *s = w->scan;
     const tl_sources *sources = s->request->sources;
+    unsigned shortages = tl_shortage_count();
     pthread_mutex_lock(&s->lock);
     while (!s->failed && (s->owners || s->loaded.count || s->next_source < sources->list.count)) {
         tl_stream *member = s->loaded.count ? s->loaded.items[--s->loaded.count] : NULL;
@@ -285,6 +292,7 @@ static void *work(void *self) {
             pthread_cond_broadcast(&s->changed);
     }
     pthread_mutex_unlock(&s->lock);
+    check(w, tl_no_shortage_since(shortages, &w->error));
     for (size_t i = 0; i < READERS; i++)
         if (w->decoders[i])
             format_at(i)->free_decoder(w->decoders[i]);
