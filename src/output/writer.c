@@ -1,5 +1,6 @@
 #include "output/writer.h"
 
+#include "base/shortage.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -79,7 +80,8 @@ bool tl_result_write(tl_result *result, const char *format, unsigned style, unsi
             continue;
         tl_writer writer = {
             .style = style, .width = width, .result = result, .write = write, .context = context};
-        bool ok = write_all(&writer, formats[i], result, error);
+        unsigned shortages = tl_shortage_count();
+        bool ok = write_all(&writer, formats[i], result, error) && tl_no_shortage_since(shortages, error);
         tl_buffer_free(&writer.out);
         tl_buffer_free(&writer.scratch);
         tl_chart_free(&writer.chart);
