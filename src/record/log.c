@@ -5,11 +5,12 @@
 
 enum { HUGE_PAGE = 2 << 20, FIRST_EVENTS = 64, MOST_DETAILED = 4096, MOST_TREE_BYTES = 4 << 20 };
 
-static const size_t most_events = HUGE_PAGE / sizeof(rec_event);
+/* A log is full a little before its page is, since one call may end all open scopes. */
+enum { PAGE_EVENTS = HUGE_PAGE / sizeof(rec_event), MOST_EVENTS = PAGE_EVENTS - REC_MOST_DEPTH };
 
 /* A fault for each small page would cost a busy thread as much as all the rest of its recording. */
 static rec_event *allocate_events(size_t capacity) {
-    if (capacity < most_events)
+    if (capacity != PAGE_EVENTS)
         return malloc(capacity * sizeof(rec_event));
     rec_event *events = aligned_alloc(HUGE_PAGE, HUGE_PAGE);
     if (events)
@@ -27,14 +28,19 @@ static bool move_events(rec_log *log, size_t capacity) {
     free(log->events);
     log->events = events;
     log->next_event = events + count;
-    log->events_end = events + capacity;
+    log->events_end = events + (capacity == PAGE_EVENTS && count < MOST_EVENTS ? MOST_EVENTS : capacity);
+    log->event_capacity = capacity;
     return true;
 }
 
 bool rec_log_grow(rec_log *log, size_t expected) {
     size_t count = rec_log_event_count(log);
+    if (count < log->event_capacity) {
+        log->events_end = log->events + log->event_capacity;
+        return true;
+    }
     size_t capacity = TL_MAX(TL_MAX(count * 4, expected), FIRST_EVENTS);
-    return move_events(log, count < most_events ? TL_MIN(capacity, most_events) : count + REC_MOST_DEPTH);
+    return move_events(log, capacity >= MOST_EVENTS && count < MOST_EVENTS ? PAGE_EVENTS : capacity);
 }
 
 void rec_log_add_detailed(rec_log *log, rec_span event, rec_detail *detail) {
@@ -46,7 +52,7 @@ void rec_log_add_detailed(rec_log *log, rec_span event, rec_detail *detail) {
 }
 
 bool rec_log_is_full(const rec_log *log) {
-    return rec_log_event_count(log) >= most_events || log->detailed.count >= MOST_DETAILED ||
+    return rec_log_event_count(log) >= MOST_EVENTS || log->detailed.count >= MOST_DETAILED ||
            log->scopes.bytes + log->callers.bytes >= MOST_TREE_BYTES;
 }
 
@@ -85,7 +91,7 @@ rec_log *rec_log_keep(rec_log *log) {
     if (!kept)
         return NULL;
     size_t count = rec_log_event_count(log);
-    if (log->events && count < (size_t)(log->events_end - log->events) / 2)
+    if (count < log->event_capacity / 2)
         move_events(log, count + 1);
     memcpy(kept, log, sizeof *kept);
     memset(log, 0, sizeof *log);
@@ -98,7 +104,7 @@ size_t rec_log_bytes(const rec_log *log) {
                    log->detailed.capacity * sizeof *log->detailed.items;
     for (size_t i = 0; i < log->detailed.count; i++)
         bytes += rec_metrics_bytes(&log->detailed.items[i].detail.metrics);
-    return bytes + (log->events ? (size_t)(log->events_end - log->events) * sizeof *log->events : 0);
+    return bytes + log->event_capacity * sizeof *log->events;
 }
 
 void rec_log_release(rec_log *kept) {

@@ -50,7 +50,9 @@ typedef struct {
 
 typedef struct {
     rec_tree scopes;
-    rec_event *next_event, *events_end, *events;
+    rec_event *next_event, *events_end,
+        *events; /* the fast path stops at the end, which may be short of the capacity */
+    size_t event_capacity;
     rec_tree callers; /* zeroed until it is needed */
     TL_ARRAY(rec_detailed_event) detailed;
     rec_moment begin, end;

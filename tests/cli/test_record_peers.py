@@ -91,7 +91,8 @@ def test_a_program_with_its_own_copy_of_the_library_has_one_session(tmp_path):
     program = build_nvtx_program(
         tmp_path, "-Wl,--no-as-needed", copy, f"-Wl,-rpath,{tmp_path}", "-Wl,--as-needed"
     )
-    run("record", "-q", "-m", "periodic_flushing", program, status=5, cwd=tmp_path)
+    allows_two_copies = {"ASAN_OPTIONS": "detect_odr_violation=0:exitcode=99"}
+    run("record", "-q", "-m", "periodic_flushing", program, status=5, cwd=tmp_path, env=allows_two_copies)
     assert metric(load(tmp_path / "tracelode.hatchet"), "cpu_count") == NVTX_COUNTS
 
 

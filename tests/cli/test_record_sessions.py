@@ -191,12 +191,12 @@ def test_a_trace_has_every_event_on_the_wall_clock(c, tmp_path):
     c.start(data="trace")
     with c.scope("outer"):
         c.metrics("bytes", INCLUSIVE, 3)
-        c.repeat("inner", 150_000)
+        c.repeat("inner", 270_000)
         c.mark("moment")
     c.begin("open")
     c.finalize(0)
     path = tmp_path / "out.chrome_trace"
-    assert ask("tree", path).mapping("path", "count") == {"outer": 1, "outer;inner": 150_000, "open": 1}
+    assert ask("tree", path).mapping("path", "count") == {"outer": 1, "outer;inner": 270_000, "open": 1}
     rows = ask("events", path, "--where", 'name != "inner"').rows
     assert [(row["name"], row["kind"], row["args"] or {}) for row in rows] == [
         ("outer", "span", {"bytes": 3}),

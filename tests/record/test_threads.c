@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <tracelode/record.h>
 #include <unistd.h>
@@ -242,7 +243,8 @@ TEST(a_fork_amid_busy_threads_starts_empty) {
         if (!child) {
             tl_mark("child");
             char *text = tl_phase_get(session, 0, NULL, NULL, NULL);
-            _exit(!text || scan(text, "\"cpu_count\":", false) != 1);
+            /* At _exit, ThreadSanitizer would report the parent's threads as leaked. */
+            syscall(SYS_exit_group, !text || scan(text, "\"cpu_count\":", false) != 1);
         }
         int status = -1;
         waitpid(child, &status, 0);
