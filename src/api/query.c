@@ -1,6 +1,7 @@
 #include "analyses/lttng/tables.h"
 #include "api/result.h"
 #include "base/runtime.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "output/writer.h"
 #include "query/outcome.h"
@@ -256,7 +257,8 @@ static tl_result *serve(const tl_query *query, tl_settings settings, work_fn wor
     settings.progress_context = &result->call;
 
     tl_duty outer = tl_duty_swap((tl_duty){&result->call, true});
-    bool ok = work(query, &settings, result, error);
+    unsigned shortages = tl_shortage_count();
+    bool ok = work(query, &settings, result, error) && tl_no_shortage_since(shortages, error);
     tl_duty_swap(outer);
 
     result->run.settings = NULL;

@@ -1,6 +1,7 @@
 #include "api/result.h"
 
 #include "base/runtime.h"
+#include "base/shortage.h"
 #include "query/outcome.h"
 
 #include <stdlib.h>
@@ -48,7 +49,8 @@ bool tl_result_next(tl_result *result, const tl_table **table, tl_error *error) 
     if (!*table && !result->failure.status) {
         tl_error failure;
         tl_duty outer = tl_duty_swap((tl_duty){&result->call, true});
-        if (!next_page(result, table, &failure))
+        unsigned shortages = tl_shortage_count();
+        if (!next_page(result, table, &failure) || !tl_no_shortage_since(shortages, &failure))
             result->failure = failure;
         tl_duty_swap(outer);
     }

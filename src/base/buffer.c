@@ -1,5 +1,7 @@
 #include "base/buffer.h"
 
+#include "base/shortage.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +11,7 @@ bool tl_buffer_grow(tl_buffer *buffer, size_t more) {
     char *data = more < SIZE_MAX / 4 ? realloc(buffer->data, capacity + TL_PADDING) : NULL;
     if (!data) {
         buffer->failed = true;
+        tl_note_shortage();
         return false;
     }
     buffer->data = data;

@@ -1,5 +1,6 @@
 #include "base/turns.h"
 
+#include "base/call.h"
 #include "base/system.h"
 
 #include <sched.h>
@@ -35,7 +36,12 @@ void tl_turns_wait(tl_turns *turns, uint64_t turn) {
     pthread_mutex_lock(&turns->lock);
     turns->sleepers++;
     while (turns->current != turn)
-        pthread_cond_wait(&turns->changed, &turns->lock);
+        if (!tl_wait_briefly(&turns->changed, &turns->lock)) {
+            /* The holder may wait for a silent pipe, and only the caller's thread hears of a cancel. */
+            pthread_mutex_unlock(&turns->lock);
+            tl_may_go_on(&(tl_error){0});
+            pthread_mutex_lock(&turns->lock);
+        }
     turns->sleepers--;
     pthread_mutex_unlock(&turns->lock);
 }

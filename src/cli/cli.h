@@ -64,8 +64,9 @@ bool cli_print_completion(const char *shell, tl_error *error);
 typedef struct {
     const char *path; /* NULL for standard output */
     char *final_path, *temporary_path;
-    FILE *file;
-    int failure; /* an errno */
+    unsigned mode; /* of the new file, before the umask */
+    FILE *file;    /* NULL until a draft is written to */
+    int failure;   /* an errno */
 } cli_output;
 
 /* It must be closed also after a failure, and then says whether all went well. */

@@ -17,7 +17,7 @@ static bool is_capable_terminal(int descriptor) {
 static bool write_result(tl_result *result, const char *format, cli_output *output, tl_error *error) {
     unsigned style = 0;
     struct winsize size = {0};
-    if (is_capable_terminal(fileno(output->file))) {
+    if (output->file && is_capable_terminal(fileno(output->file))) {
         const char *no_colour = getenv("NO_COLOR");
         style = no_colour && *no_colour ? TL_STYLE_BARS : TL_STYLE_BARS | TL_STYLE_COLOUR;
         ioctl(fileno(output->file), TIOCGWINSZ, &size);
