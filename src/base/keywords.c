@@ -11,12 +11,16 @@ static bool has_at(tl_slice text, size_t offset, tl_slice word) {
     return true;
 }
 
-static bool find(tl_slice text, const char *words, bool at_start, bool at_end) {
+static bool find(tl_slice text, const char *words, bool at_start, bool is_whole) {
     while (*words) {
         tl_slice word = {words, strcspn(words, " ")};
         words += word.length + (words[word.length] != 0);
-        for (size_t at = 0; at + word.length <= text.length && !(at && at_start); at++)
-            if ((!at_end || at + word.length == text.length) && has_at(text, at, word))
+        if (word.length > text.length || (is_whole && word.length != text.length))
+            continue;
+        size_t last = at_start ? 0 : text.length - word.length;
+        int initial = word.data[0] | 0x20;
+        for (size_t at = 0; at <= last; at++)
+            if ((!word.length || (text.data[at] | 0x20) == initial) && has_at(text, at, word))
                 return true;
     }
     return false;
