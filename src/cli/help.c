@@ -13,14 +13,21 @@ const char cli_terms[] =
     "  with == != < <= > >= =* (glob) and in (...), joined by && || !. Numbers take units: 2ms, 4KiB.\n"
     "T is epoch nanoseconds, 2026-01-31 12:00:00.5, 12:00:00.5, or +1.5s from the trace's start.";
 
+static void print_option(const tl_option *option) {
+    int width = printf("  --%s %s", option->name, option->value ? option->value : "");
+    printf("%*s%s\n", width < 24 ? 24 - width : 1, "", option->help);
+}
+
+/* Its other words are a program's, so of the command line's own options it takes only the format. */
+static bool runs_program(const tl_command *command) {
+    return !strncmp(cli_operand(command), "-- ", 3);
+}
+
 /* Leaves out those that `command` has a meaning of its own for. */
 static void print_options(const tl_option *options, const tl_command *command) {
-    for (; options->name; options++) {
-        if (cli_has_option(command, options->name))
-            continue;
-        int width = printf("  --%s %s", options->name, options->value ? options->value : "");
-        printf("%*s%s\n", width < 24 ? 24 - width : 1, "", options->help);
-    }
+    for (; options->name; options++)
+        if (!cli_has_option(command, options->name))
+            print_option(options);
 }
 
 static void print_examples(const char *examples) {
@@ -41,7 +48,7 @@ static void print_commands(void) {
 
 static void print_command(const tl_command *command) {
     const char *operand = cli_operand(command);
-    bool ends_options = !strncmp(operand, "-- ", 3);
+    bool ends_options = runs_program(command);
     printf("Usage: tracelode %s%s %s %s\n\n%s\n", command->name, command->verbs ? " VERB" : "",
            ends_options ? "[options]" : operand, ends_options ? operand : "[options]", command->description);
     if (command->verbs)
@@ -59,6 +66,10 @@ void cli_print_help(const tl_command *command) {
         print_command(command);
     else
         print_commands();
+    if (command && runs_program(command)) {
+        print_option(&cli_options[0]);
+        return;
+    }
     if (command && command->operand) {
         puts("\nCommon options:");
         print_options(cli_options, command);
