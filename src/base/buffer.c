@@ -58,8 +58,10 @@ bool tl_array_grow(void *items, size_t *capacity, size_t needed, size_t item_siz
     void *data;
     memcpy(&data, items, sizeof data);
     data = count <= SIZE_MAX / item_size ? realloc(data, count * item_size) : NULL;
-    if (!data)
+    if (!data) {
+        tl_note_shortage();
         return false;
+    }
     memcpy(items, &data, sizeof data);
     *capacity = count;
     return true;

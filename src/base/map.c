@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include "base/shortage.h"
+
 #include <stdlib.h>
 
 tl_map tl_map_make(size_t key_words, size_t value_size) {
@@ -85,8 +87,10 @@ void *tl_map_put(tl_map *map, const uint64_t *key) {
     void *value = tl_map_find(map, key);
     if (value)
         return value;
-    if (map->count == map->capacity && !grow(map))
+    if (map->count == map->capacity && !grow(map)) {
+        tl_note_shortage();
         return NULL;
+    }
     uint64_t *entry = tl_map_key(map, map->count);
     memset(entry, 0, map->entry_words * sizeof *entry);
     memcpy(entry, key, map->key_words * sizeof *entry);

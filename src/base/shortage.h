@@ -1,5 +1,5 @@
-/* Text is built in many places that go on without it when memory runs out. So each thread counts such
- * shortages, and whoever hands out an answer checks that there was none since its work began. */
+/* Buffers, arrays and maps fail softly when memory runs out, and that is easy to miss. So each thread counts
+ * such shortages, and whoever hands out an answer checks that there was none since its work began. */
 #pragma once
 
 #include "base/error.h"
