@@ -4,7 +4,13 @@
 
 #include <zstd.h>
 
-enum { LEVEL = 1, SMALLEST_COMPRESSED = 64, SAMPLES = 32, THOUSAND = 1000 };
+enum { LEVEL = 1, SAMPLES = 32, THOUSAND = 1000 };
+/* A fuzzer's changes to compressed bytes would try zstd, and not our decoders. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { SMALLEST_COMPRESSED = 1 << 20 };
+#else
+enum { SMALLEST_COMPRESSED = 64 };
+#endif
 /* A zstd block of 128 KiB takes 4 bytes at least. */
 enum { BEST_RATIO = 32 << 10 };
 enum { IS_DELTA = 1, HAS_NONE = 2, IN_THOUSANDS = 4, WIDTH_SHIFT = 3 };
