@@ -33,7 +33,8 @@ void tl_read_args(const tl_read_plan *plan, tl_json_decoder *json, tl_buffer *sc
         if (batch->arg_count)
             sound = tl_json_find(json, raw, keys, batch->arg_count, found);
         for (size_t i = 0; i < batch->arg_count; i++)
-            tl_batch_values(batch, row)[i] = tl_json_value(json, found[i], &batch->text);
+            tl_batch_values(batch, row)[i] =
+                found[i].type ? tl_json_value(json, found[i], &batch->text) : tl_null();
         if (wants_text || plan->thorough)
             sound = tl_normalise_args(json, raw, scratch);
         if (wants_text)

@@ -26,7 +26,8 @@ bool tl_dftracer_wants(tl_slice name, unsigned columns) {
 
 bool tl_dftracer_places(tl_json_decoder *json, tl_string_cache *strings, unsigned columns, tl_event *event) {
     tl_json_items items = tl_json_items_of(event->args);
-    while (tl_json_next(&items)) {
+    uint64_t initials = tl_json_initial(TL_LITERAL("fhash")) | tl_json_initial(TL_LITERAL("hhash"));
+    while (tl_json_next_among(&items, initials)) {
         tl_slice key = items.key.text;
         if (key.length < 5 || items.value.type > TL_JSON_STRING)
             continue;

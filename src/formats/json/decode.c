@@ -138,10 +138,19 @@ static tl_value container_value(tl_json_decoder *decoder, tl_json_token token, t
     return value;
 }
 
+/* Most numbers are a few digits. */
+static tl_value number_value(tl_slice text) {
+    int64_t whole = 0;
+    size_t at = 0;
+    for (; at < TL_MIN(text.length, 18) && tl_is_digit(text.data[at]); at++)
+        whole = whole * 10 + (text.data[at] - '0');
+    return at && at == text.length ? tl_int(whole) : tl_parse_number(text);
+}
+
 tl_value tl_json_value(tl_json_decoder *decoder, tl_json_token token, tl_arena *arena) {
     switch (token.type) {
     case TL_JSON_ABSENT: return tl_null();
-    case TL_JSON_NUMBER: return tl_parse_number(token.text);
+    case TL_JSON_NUMBER: return number_value(token.text);
     case TL_JSON_WORD:
         if (!is_json_word(token.text))
             return tl_text(token.text);
@@ -155,26 +164,24 @@ tl_value tl_json_value(tl_json_decoder *decoder, tl_json_token token, tl_arena *
 
 bool tl_json_find(tl_json_decoder *decoder, tl_slice object, const tl_slice *keys, size_t count,
                   tl_json_token *found) {
-    for (size_t i = 0; i < count; i++)
+    uint64_t initials = 0;
+    for (size_t i = 0; i < count; i++) {
         found[i].type = TL_JSON_ABSENT;
+        initials |= tl_json_initial(keys[i]);
+    }
     tl_json_items items = tl_json_items_of(object);
-    uint64_t initials = 0; /* most members are passed on their first letter */
-    for (size_t i = 0; i < count; i++)
-        initials |= keys[i].length ? (uint64_t)1 << (keys[i].data[0] & 63) : 0;
     char digits[20];
-    for (uint64_t index = 0; tl_json_next(&items); index++) {
-        if (items.is_object && !items.key.dirty && items.key.text.length &&
-            !(initials >> (items.key.text.data[0] & 63) & 1))
-            continue;
+    for (uint64_t index = 0; tl_json_next_among(&items, initials); index++) {
+        bool is_nested = items.value.type >= TL_JSON_OBJECT;
+        tl_slice name =
+            items.is_object ? items.key.text : tl_slice_between(digits, tl_put_uint(digits, index));
         for (size_t i = 0; i < count; i++) {
-            tl_slice name = !items.is_object  ? tl_slice_between(digits, tl_put_uint(digits, index))
-                            : items.key.dirty ? tl_json_text(decoder, items.key)
-                                              : items.key.text;
-            bool leads_in = items.value.type >= TL_JSON_OBJECT && keys[i].length > name.length &&
-                            keys[i].data[name.length] == '.';
+            if (TL_UNLIKELY(items.key.dirty))
+                name = tl_json_text(decoder, items.key); /* again, since a search within overwrites it */
             if (tl_slice_equal(keys[i], name)) {
                 found[i] = items.value;
-            } else if (leads_in && tl_slice_starts(keys[i], name)) {
+            } else if (is_nested && keys[i].length > name.length && keys[i].data[name.length] == '.' &&
+                       tl_slice_starts(keys[i], name)) {
                 tl_slice rest = tl_slice_from(keys[i], name.length + 1);
                 tl_json_token inner;
                 tl_json_find(decoder, items.value.text, &rest, 1, &inner);

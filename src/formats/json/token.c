@@ -42,7 +42,7 @@ TL_INLINE tl_json_status read_string(tl_json_cursor *cursor, tl_json_token *stri
     return status;
 }
 
-static bool is_word_byte(char c) {
+TL_INLINE bool is_word_byte(char c) {
     return tl_is_digit(c) || (unsigned char)((c | 0x20) - 'a') < 26 || c == '-' || c == '+' || c == '.';
 }
 
@@ -55,21 +55,30 @@ static bool is_known_word(tl_slice word) {
     return false;
 }
 
+/* How many of the next 8 bytes are digits before any other. */
+TL_INLINE size_t digits8(const char *at) {
+    const uint64_t ones = 0x0101010101010101U;
+    uint64_t word = tl_load64(at) ^ ones * '0';
+    uint64_t stops = (word | (word + ones * (0x80 - 10))) & ones * 0x80;
+    return stops ? (size_t)__builtin_ctzll(stops) / 8 : 8;
+}
+
 TL_INLINE tl_json_status read_scalar(tl_json_cursor *cursor, tl_json_token *value) {
     if (*cursor->at == '"')
         return read_string(cursor, value);
     const char *start = cursor->at;
-    const char *at = start;
-    while (at < cursor->end && tl_is_digit(*at))
-        at++;
+    const char *digits = start + (*start == '-');
+    const char *at = digits;
+    for (size_t count = 8; count == 8 && at < cursor->end; at += count)
+        count = digits8(at);
     const char *digits_end = at;
     while (at < cursor->end && is_word_byte(*at))
         at++;
-    if (at == cursor->end)
+    if (at >= cursor->end)
         return TL_JSON_INCOMPLETE;
     cursor->at = at;
     *value = (tl_json_token){TL_JSON_NUMBER, false, tl_slice_between(start, at)};
-    if (at > start && (at == digits_end || tl_number_length(value->text) == value->text.length))
+    if (at > digits && (at == digits_end || tl_number_length(value->text) == value->text.length))
         return TL_JSON_OK;
     value->type = TL_JSON_WORD;
     return is_known_word(value->text) ? TL_JSON_OK : TL_JSON_BROKEN;
@@ -105,7 +114,7 @@ tl_json_status tl_json_step(tl_json_cursor *cursor, bool first, tl_json_token *k
     return step(cursor, first, key, more);
 }
 
-static tl_json_status skip_container(tl_json_cursor *cursor) {
+TL_INLINE tl_json_status walk_container(tl_json_cursor *cursor) {
     bool is_object[TL_JSON_MAX_DEPTH];
     size_t depth = 0;
     tl_json_token token;
@@ -129,11 +138,22 @@ static tl_json_status skip_container(tl_json_cursor *cursor) {
     }
 }
 
+/* Here and below, a copy of the cursor stays in registers. The caller's could alias the text, and would be
+ * stored for each byte. */
+static tl_json_status skip_container(const char *at, const char *end, const char **reached) {
+    tl_json_cursor cursor = {at, end};
+    tl_json_status status = walk_container(&cursor);
+    *reached = cursor.at;
+    return status;
+}
+
 TL_INLINE tl_json_status read_value(tl_json_cursor *cursor, tl_json_token *value) {
     const char *start = cursor->at;
     if (*start != '{' && *start != '[')
         return read_scalar(cursor, value);
-    tl_json_status status = skip_container(cursor);
+    const char *reached;
+    tl_json_status status = skip_container(start, cursor->end, &reached);
+    cursor->at = reached;
     *value = (tl_json_token){*start == '{' ? TL_JSON_OBJECT : TL_JSON_ARRAY, false,
                              tl_slice_between(start, cursor->at)};
     return status;
@@ -148,14 +168,25 @@ tl_json_items tl_json_items_of(tl_slice container) {
                            .is_object = container.data[0] == '{'};
 }
 
-bool tl_json_next(tl_json_items *items) {
+bool tl_json_next_among(tl_json_items *items, uint64_t initials) {
+    tl_json_cursor cursor = items->cursor;
+    tl_json_token key = {TL_JSON_ABSENT};
+    tl_json_token value = key;
+    tl_json_status status;
     bool more = false;
-    tl_json_status status =
-        step(&items->cursor, !items->started, items->is_object ? &items->key : NULL, &more);
+    for (bool first = !items->started;; first = false) {
+        status = items->is_object ? step(&cursor, first, &key, &more) : step(&cursor, first, NULL, &more);
+        if (status != TL_JSON_OK || !more || (status = read_value(&cursor, &value)) != TL_JSON_OK)
+            break;
+        if (key.dirty || !key.text.length || initials & tl_json_initial(key.text)) {
+            items->key = key;
+            items->value = value;
+            break;
+        }
+    }
     items->started = true;
-    if (status == TL_JSON_OK && more)
-        status = read_value(&items->cursor, &items->value);
-    items->broken = status != TL_JSON_OK || (!more && items->cursor.at != items->cursor.end);
+    items->cursor.at = cursor.at;
+    items->broken = status != TL_JSON_OK || (!more && cursor.at != cursor.end);
     return more && !items->broken;
 }
 
@@ -169,8 +200,8 @@ tl_json_token tl_json_member(tl_slice object, const char *name) {
     return found;
 }
 
-tl_json_status tl_json_read_members(tl_json_cursor *cursor, const char *const *names, size_t count,
-                                    tl_json_token *found) {
+TL_INLINE tl_json_status read_members(tl_json_cursor *cursor, const char *const *names, size_t count,
+                                      tl_json_token *found) {
     for (size_t i = 0; i < count; i++)
         found[i] = (tl_json_token){TL_JSON_ABSENT, false, TL_LITERAL("")};
     cursor->at++;
@@ -186,4 +217,12 @@ tl_json_status tl_json_read_members(tl_json_cursor *cursor, const char *const *n
                 break;
             }
     }
+}
+
+tl_json_status tl_json_read_members(tl_json_cursor *cursor, const char *const *names, size_t count,
+                                    tl_json_token *found) {
+    tl_json_cursor copy = *cursor;
+    tl_json_status status = read_members(&copy, names, count, found);
+    cursor->at = copy.at;
+    return status;
 }

@@ -32,7 +32,7 @@ typedef struct {
 } tl_json_cursor;
 
 static inline bool tl_json_is_space(char c) {
-    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+    return (unsigned char)c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t');
 }
 
 /* False at the end of the text. */
@@ -72,7 +72,19 @@ typedef struct {
 } tl_json_items;
 
 tl_json_items tl_json_items_of(tl_slice container);
-bool tl_json_next(tl_json_items *items);
+/* Goes to the next item, or member whose key may have one of those initials. It checks those that it passes.
+ */
+bool tl_json_next_among(tl_json_items *items, uint64_t initials);
+
+/* A bit that stands for a key's first byte. */
+static inline uint64_t tl_json_initial(tl_slice key) {
+    return key.length ? (uint64_t)1 << (key.data[0] & 63) : 0;
+}
+
+static inline bool tl_json_next(tl_json_items *items) {
+    return tl_json_next_among(items, UINT64_MAX);
+}
+
 /* The last member of that name; ABSENT if there is none, or if the text is no object. */
 tl_json_token tl_json_member(tl_slice object, const char *name);
 /* Reads the object at the cursor, and finds the last member of each name; ABSENT for those that it lacks. */
