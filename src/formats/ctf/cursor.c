@@ -170,7 +170,7 @@ static void start_values(const ctf_cursor *c, tl_batch *batch, size_t row) {
 }
 
 #define FILL(column, first, value)                                                                           \
-    for (size_t row = (first); batch->column && row < batch->count; row++)                                   \
+    for (size_t row = (first), end = batch->column ? batch->count : 0; row < end; row++)                     \
     batch->column[row] = (value)
 
 /* For rows whose events have no fields that were asked for. */

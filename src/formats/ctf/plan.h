@@ -96,6 +96,9 @@ typedef struct {
     TL_ARRAY(ctf_event_plan) events;  /* by id */
     const ctf_event_plan **by_id;     /* those with small ids */
     size_t id_count;
+    /* Where headers and fixed events are all whole bytes with no padding: the bits after the header, by id.
+     * Any other event's are more than a packet holds. */
+    uint64_t *packed_bits;
 } ctf_stream_plan;
 
 typedef struct {

@@ -150,6 +150,25 @@ static bool compile_events(ctf_compiler *c, ctf_stream_plan *stream, tl_pool *po
     return ok && index_events(stream, c->error);
 }
 
+static bool is_packed(const ctf_stream_plan *stream) {
+    bool has_padding = stream->quick.alignment != 8 || stream->quick.bits % 8 ||
+                       (stream->extended.exists && stream->extended.bits % 8);
+    for (size_t i = 0; i < stream->events.count; i++) {
+        const ctf_event_plan *event = &stream->events.items[i];
+        has_padding |= event->is_fixed && (event->alignment > 8 || event->bits % 8);
+    }
+    return stream->quick.exists && stream->id_count && !has_padding;
+}
+
+static bool list_packed_bits(ctf_stream_plan *stream, tl_error *error) {
+    stream->packed_bits = malloc(stream->id_count * sizeof *stream->packed_bits);
+    for (size_t id = 0; stream->packed_bits && id < stream->id_count; id++) {
+        const ctf_event_plan *event = stream->by_id[id];
+        stream->packed_bits[id] = event && event->is_fixed ? event->bits : UINT64_MAX / 2;
+    }
+    return stream->packed_bits || tl_out_of_memory(error);
+}
+
 /* Times that name no clock belong to the only one; with none, they are nanoseconds. */
 static bool find_clock(const ctf_metadata *metadata, const char *name, ctf_clock *clock, tl_error *error) {
     *clock = metadata->clocks.count == 1 && metadata->is_tsdl ? metadata->clocks.items[0]
@@ -188,7 +207,7 @@ static bool compile_stream(ctf_compiler *c, const ctf_stream_class *class, ctf_s
         stream->extended = quick_header(&stream->event_header, true);
     }
     stream->quick.exists &= stream->quick.id.mask || !implies_id;
-    return true;
+    return !is_packed(stream) || list_packed_bits(stream, c->error);
 }
 
 bool ctf_program_build(ctf_program *program, const ctf_metadata *metadata, const tl_source *source,
@@ -221,6 +240,7 @@ void ctf_program_free(ctf_program *program) {
             free(stream->events.items[j].plan.items);
         free(stream->events.items);
         free(stream->by_id);
+        free(stream->packed_bits);
         free(stream->packet_context.items);
         free(stream->event_header.items);
     }

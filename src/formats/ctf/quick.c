@@ -31,10 +31,13 @@ TL_INLINE void read_fields(const ctf_event_plan *event, const char *bytes, tl_va
     }
 }
 
-TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t base_ns, bool picks) {
+/* Each event's place waits for the last one's size. In a packed stream that is one look-up after its id. */
+TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t base_ns, bool picks,
+                          bool is_packed) {
     ctf_machine *m = &c->machine;
     const ctf_quick_header quick = c->class->quick;
     const ctf_event_plan *const *by_id = c->class->by_id;
+    const uint64_t *packed_bits = c->class->packed_bits;
     const uint64_t id_count = c->class->id_count;
     const char *bytes = m->bytes;
     const uint64_t first = m->first;
@@ -49,23 +52,26 @@ TL_INLINE size_t read_run(ctf_cursor *c, tl_batch *batch, size_t rows, int64_t b
     size_t count = batch->count;
     size_t left_out = 0;
     while (count < rows) {
-        uint64_t start = ctf_align(position, quick.alignment);
+        uint64_t start = is_packed ? position : ctf_align(position, quick.alignment);
         ctf_header_values header;
         if (start + quick.bits > limit ||
             !ctf_read_quick_header(&quick, &c->class->extended, bytes + (start - first) / 8, limit - start,
                                    clock, &header))
             break;
-        const ctf_event_plan *event = header.id < id_count ? by_id[header.id] : NULL;
-        if (!event || !event->is_fixed)
+        if (header.id >= id_count)
             break;
-        uint64_t body = ctf_align(start + header.bits, event->alignment);
+        const ctf_event_plan *event = by_id[header.id];
+        if (!is_packed && (!event || !event->is_fixed))
+            break;
+        uint64_t body = is_packed ? start + header.bits : ctf_align(start + header.bits, event->alignment);
+        uint64_t end = body + (is_packed ? packed_bits[header.id] : event->bits);
         uint64_t next_clock = header.clock;
         int64_t ts;
-        if (body + event->bits > limit || next_clock < clock ||
-            __builtin_add_overflow(base_ns, next_clock, &ts) ||
-            (picks ? body % 8 != 0 : ts < first_ns || ts > last_ns))
+        if (TL_UNLIKELY(end > limit || next_clock < clock ||
+                        __builtin_add_overflow(base_ns, next_clock, &ts) ||
+                        (picks ? !is_packed && body % 8 != 0 : ts < first_ns || ts > last_ns)))
             break;
-        position = body + event->bits;
+        position = end;
         clock = next_clock;
         if (picks && !event->code) {
             left_out++;
@@ -95,9 +101,14 @@ size_t ctf_read_quickly(ctf_cursor *c, tl_batch *batch, size_t rows) {
     int64_t base_ns;
     bool is_usual = c->class->quick.exists && c->class->clock.frequency == 1000000000 &&
                     ctf_clock_ns(&c->class->clock, 0, &base_ns);
+    bool is_packed = c->class->packed_bits && c->machine.position % 8 == 0;
     if (!c->machine.needs->picker)
-        return is_usual ? read_run(c, batch, rows, base_ns, false) : 0;
-    size_t passed = is_usual ? read_run(c, batch, rows, base_ns, true) : 0;
+        return !is_usual   ? 0
+               : is_packed ? read_run(c, batch, rows, base_ns, false, true)
+                           : read_run(c, batch, rows, base_ns, false, false);
+    size_t passed = !is_usual   ? 0
+                    : is_packed ? read_run(c, batch, rows, base_ns, true, true)
+                                : read_run(c, batch, rows, base_ns, true, false);
     if (c->machine.position >= unbroken_bits(c))
         c->machine.position = c->pass->trace->packets.items[c->packet].content_bits;
     return passed;
