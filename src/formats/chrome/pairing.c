@@ -123,8 +123,11 @@ bool tl_pairing_add(tl_pairing *pairing, const tl_mark *mark, tl_piece *piece) {
     const tl_event *event = &mark->event;
     uint64_t key[KEY_WORDS] = {mark->track, mark->track ? event->name : (uint64_t)event->pid,
                                mark->track ? 0 : (uint64_t)event->tid};
-    if (pairing->held_bytes > MOST_HELD_BYTES && !tl_pairing_flush(pairing, piece))
-        return false;
+    if (pairing->held_bytes > MOST_HELD_BYTES) {
+        tl_problems_add(&piece->problems, TL_PROBLEM_MANY_WAITING, event->position, 1);
+        if (!tl_pairing_flush(pairing, piece))
+            return false;
+    }
     if (mark->type == TL_MARK_BEGIN)
         return hold(pairing, tl_map_put(&pairing->stacks, key), key, mark, wants_args(piece));
     tl_waiting **stack = tl_map_find(&pairing->stacks, key);

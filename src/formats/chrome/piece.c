@@ -49,6 +49,9 @@ static const struct {
                              "an end has no begin; it counts as a span of unknown duration"},
     [TL_PROBLEM_WRONG_END] = {TL_NOTICE_AMBIGUOUS,
                               "an end names no open begin, and closed its thread's latest"},
+    [TL_PROBLEM_MANY_WAITING] =
+        {TL_NOTICE_AMBIGUOUS,
+         "begins and ends that wait for a partner pass the limit of 64 MiB; later ones cannot pair with them"},
 };
 
 void tl_problems_add(tl_problems *problems, tl_problem problem, uint64_t offset, uint64_t count) {

@@ -29,6 +29,7 @@ typedef enum {
     TL_PROBLEM_NO_END,
     TL_PROBLEM_NO_BEGIN,
     TL_PROBLEM_WRONG_END,
+    TL_PROBLEM_MANY_WAITING,
     TL_PROBLEM_COUNT,
 } tl_problem;
 
