@@ -24,14 +24,16 @@ typedef struct {
 } group;
 
 typedef struct {
+    tl_string_id key;
+    group *group;
+} recent_group;
+
+typedef struct {
     const question *question;
     tl_map groups;
     size_t saved; /* groups */
     tl_string_cache *strings;
-    struct {
-        tl_string_id key;
-        group *group;
-    } recent[RECENT_GROUPS]; /* when the key is one string */
+    recent_group recent[RECENT_GROUPS]; /* when the key is one string */
 } state;
 
 static void free_state(void *self) {
@@ -67,33 +69,51 @@ static group *find_group(state *s, const tl_batch *batch, size_t row) {
     return found;
 }
 
-static bool add_duration(group *g, const tl_batch *batch, size_t row) {
-    int64_t dur = batch->dur[row];
-    if (TL_LIKELY(batch->kind[row] != TL_AGGREGATE)) {
-        g->count++;
-        return dur == TL_NONE || tl_summary_add(&g->summary, dur);
-    }
-    tl_calls calls = batch->calls[row];
+static bool add_aggregate(group *g, tl_calls calls, int64_t dur) {
     g->count += calls.count;
     return dur == TL_NONE ||
            tl_summary_add_lump(&g->summary, calls.count, tl_int(dur), tl_int_or_null(calls.shortest),
                                tl_int_or_null(calls.longest));
 }
 
-static bool add_durations(state *s, const tl_batch *batch) {
-    const tl_grouping *grouping = &s->question->grouping;
-    const tl_string_id *keys = grouping->words == 1 ? tl_field_strings(grouping->fields[0], batch) : NULL;
-    for (size_t row = 0; row < batch->count; row++) {
-        size_t slot = keys ? keys[row] % RECENT_GROUPS : 0;
-        group *g = keys && s->recent[slot].key == keys[row] ? s->recent[slot].group : NULL;
-        if (!g) {
-            g = s->recent[slot].group = find_group(s, batch, row);
-            s->recent[slot].key = keys ? keys[row] : 0;
+/* NULL if the key is not among the recent ones. */
+static group *recall(const state *s, tl_string_id key) {
+    const recent_group *recent = &s->recent[key % RECENT_GROUPS];
+    return recent->key == key ? recent->group : NULL;
+}
+
+/* Compiled apart for the usual batch: one string as the key, and no aggregates. Each row's group is looked up
+ * before the last row is added, so that the two chains of loads overlap. */
+TL_INLINE bool add_rows(state *s, const tl_batch *batch, const tl_string_id *keys, bool has_aggregates) {
+    const int64_t *durations = batch->dur;
+    group *next = NULL;
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        group *g = next;
+        if (TL_UNLIKELY(!g)) {
+            if (!(g = find_group(s, batch, row)))
+                return false;
+            if (keys)
+                s->recent[keys[row] % RECENT_GROUPS] = (recent_group){keys[row], g};
         }
-        if (!g || !add_duration(g, batch, row))
+        next = keys && row + 1 < count ? recall(s, keys[row + 1]) : NULL;
+        int64_t dur = durations[row];
+        if (has_aggregates && batch->kind[row] == TL_AGGREGATE) {
+            if (!add_aggregate(g, batch->calls[row], dur))
+                return false;
+            continue;
+        }
+        g->count++;
+        if (dur != TL_NONE && TL_UNLIKELY(!tl_summary_add(&g->summary, dur)))
             return false;
     }
     return true;
+}
+
+static bool add_durations(state *s, const tl_batch *batch) {
+    const tl_grouping *grouping = &s->question->grouping;
+    const tl_string_id *keys = grouping->words == 1 ? tl_field_strings(grouping->fields[0], batch) : NULL;
+    return keys && !memchr(batch->kind, TL_AGGREGATE, batch->count) ? add_rows(s, batch, keys, false)
+                                                                    : add_rows(s, batch, keys, true);
 }
 
 /* Events without the value are left out. */

@@ -19,7 +19,7 @@ struct index_unpacker {
     /* Of the block in hand. */
     tl_digest digest;
     int64_t offset_ns;
-    bool has_calls;
+    bool has_calls, has_one_kind;
     index_integers columns[INDEX_COLUMNS];
     int64_t items[BATCH_ROWS];
 };
@@ -58,6 +58,10 @@ void index_unpacker_free(index_unpacker *u) {
 
 static bool has_arguments(const index_unpacker *u) {
     return u->needs->columns & TL_NEED_ARGS || u->needs->arg_count;
+}
+
+static bool has_starts(const index_unpacker *u) {
+    return !u->needs->ignores_starts || u->needs->columns & TL_NEED_CLOCK;
 }
 
 static bool start_digest(index_unpacker *u, const tl_source *source) {
@@ -103,8 +107,9 @@ static bool read_details(index_unpacker *u) {
 static bool open_columns(index_unpacker *u) {
     const tl_batch *batch = &u->batch;
     u->has_calls = memchr(u->labels.kind, TL_AGGREGATE, u->labels.count);
+    u->has_one_kind = u->labels.count && !memcmp(u->labels.kind, u->labels.kind + 1, u->labels.count - 1);
     const bool is_wanted[INDEX_COLUMNS] = {
-        [INDEX_TS] = true,
+        [INDEX_TS] = has_starts(u),
         [INDEX_DUR] = true,
         [INDEX_POSITION] = batch->position,
         [INDEX_NESTING] = batch->nesting,
@@ -135,17 +140,21 @@ static bool read_items(index_unpacker *u, index_part column, const tl_batch *lis
 }
 
 #define GATHER(list, column)                                                                                 \
-    for (size_t row = 0, count = batch->column ? batch->count : 0; row < count; row++)                       \
-    batch->column[row] = (list).column[u->items[row]]
+    do {                                                                                                     \
+        __typeof__(*batch->column) *restrict to = batch->column;                                             \
+        const __typeof__(*batch->column) *restrict from = (list).column;                                     \
+        const int64_t *restrict items = u->items;                                                            \
+        for (size_t row = 0, count = to ? batch->count : 0; row < count; row++)                              \
+            to[row] = from[items[row]];                                                                      \
+    } while (0)
 
 static bool fill_labels(index_unpacker *u, tl_batch *batch) {
     if (!read_items(u, INDEX_LABEL, &u->labels))
         return false;
-    const int64_t *restrict items = u->items;
-    const uint8_t *restrict kinds = u->labels.kind;
-    uint8_t *restrict kind = batch->kind;
-    for (size_t row = 0, count = batch->count; row < count; row++)
-        kind[row] = kinds[items[row]];
+    if (u->has_one_kind)
+        memset(batch->kind, u->labels.kind[0], batch->count);
+    else
+        GATHER(u->labels, kind);
     GATHER(u->labels, name);
     GATHER(u->labels, cat);
     GATHER(u->labels, phase);
@@ -190,7 +199,10 @@ static void fill_calls(index_unpacker *u, tl_batch *batch) {
 
 /* Analyses rely on what a batch promises of durations, so that is not left to a checksum. */
 static bool fill_times(index_unpacker *u, tl_batch *batch) {
-    index_read_integers(&u->columns[INDEX_TS], batch->count, batch->ts);
+    if (has_starts(u))
+        index_read_integers(&u->columns[INDEX_TS], batch->count, batch->ts);
+    else
+        memset(batch->ts, 0, batch->count * sizeof *batch->ts);
     index_read_integers(&u->columns[INDEX_DUR], batch->count, batch->dur);
     uint64_t signs = 0;
     uint64_t overflows = 0;

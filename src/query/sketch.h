@@ -47,10 +47,13 @@ static inline uint32_t tl_bucket_of(double value) {
 static inline bool tl_sketch_add(tl_sketch *sketch, double value) {
     tl_histogram *histogram = sketch->histogram;
     if (TL_LIKELY(histogram)) {
-        uint32_t at = tl_bucket_of(value) - histogram->positive.first;
-        bool is_zero = value == 0;
-        if (TL_LIKELY((at < histogram->positive.length) | is_zero)) {
-            ++*(is_zero ? &histogram->zeros : histogram->positive.counts + at);
+        /* Zeros come at random, so they take no branch of their own. */
+        uint32_t bucket = tl_bucket_of(value);
+        uint32_t is_zero = value == 0;
+        uint32_t at = (bucket - histogram->positive.first) & (is_zero - 1);
+        if (TL_LIKELY(at < histogram->positive.length)) {
+            histogram->positive.counts[at] += 1 - is_zero;
+            histogram->zeros += is_zero;
             return true;
         }
     }

@@ -16,10 +16,10 @@ typedef struct {
 } tl_summary;
 
 static inline bool tl_summary_add(tl_summary *summary, int64_t value) {
-    if (TL_UNLIKELY(!summary->sums.count))
-        summary->min = summary->max = value;
-    summary->min = TL_MIN(summary->min, value);
-    summary->max = TL_MAX(summary->max, value);
+    if (TL_UNLIKELY(value < summary->min || !summary->sums.count))
+        summary->min = value;
+    if (TL_UNLIKELY(value > summary->max || !summary->sums.count))
+        summary->max = value;
     tl_sums_add(&summary->sums, value);
     return tl_sketch_add(&summary->sketch, (double)value);
 }
