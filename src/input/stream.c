@@ -33,6 +33,7 @@ static size_t produce(tl_stream *stream, char *out, size_t capacity) {
 }
 
 tl_slice tl_stream_peek(tl_stream *stream, size_t wanted) {
+    static const char padding[TL_PADDING];
     tl_buffer *ahead = &stream->ahead;
     while (ahead->length - stream->consumed < wanted && !stream->ended) {
         tl_buffer_drop(ahead, stream->consumed);
@@ -44,7 +45,7 @@ tl_slice tl_stream_peek(tl_stream *stream, size_t wanted) {
         else
             stream->ended = stream->source->reading.notices.failed = true;
     }
-    return ahead->data ? tl_slice_from(tl_buffer_slice(ahead), stream->consumed) : TL_LITERAL("");
+    return ahead->data ? tl_slice_from(tl_buffer_slice(ahead), stream->consumed) : (tl_slice){padding, 0};
 }
 
 void tl_stream_skip(tl_stream *stream, size_t count) {

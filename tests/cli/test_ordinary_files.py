@@ -78,6 +78,13 @@ def test_spans_under_a_misspelt_key_are_kept(write):
     assert (answer.rows, answer.kinds) == (ask("top", write(OTLP)).rows, ["damaged"])
 
 
+def test_a_resource_long_after_its_spans(write):
+    (owner,) = serving.otlp_document(list(serving.otlp_spans(REQUESTS)))["resourceSpans"]
+    path = write({"resourceSpans": [dict(reversed(owner.items()))]})
+    assert not ask("top", path).notices
+    assert ask("top", path, env={"TRACELODE_CHUNK_SIZE": 100}).notice("comes after")["kind"] == "unknown"
+
+
 def test_a_long_document_of_logs_holds_no_spans(write):
     records = [{"traceId": "01", "spanId": "02", "timeUnixNano": "5"}] * 200
     text = json.dumps({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}) + "\n" + OTLP

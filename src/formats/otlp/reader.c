@@ -20,6 +20,8 @@ static const tl_fault faults[OTLP_FAULT_COUNT] = {
                       "a span lacks its start or its end; its duration is unknown"},
     [OTLP_DROPPED_EVENTS] = {TL_NOTICE_LOST, false, "the tracer dropped an event of a span"},
     [OTLP_OTHER_SIGNAL] = {TL_NOTICE_SKIPPED, false, "metrics and logs are not read; only spans are"},
+    [OTLP_LATE_ORIGIN] = {TL_NOTICE_UNKNOWN, false,
+                          "a resource or a scope comes after megabytes of its spans, which lack it"},
 };
 
 /* Objects and lists take turns. */
@@ -37,7 +39,8 @@ typedef struct {
     bool is_first; /* in its container */
     otlp_spelling spelling;
     tl_json_token resource, scope;
-    const char *item; /* the start of the last thing that was read */
+    const char *item;  /* the start of the last thing that was read */
+    const char *fault; /* the furthest byte at which reading has failed */
     struct {
         const char *at;
         size_t spans;
@@ -135,8 +138,13 @@ static tl_json_status read_member(walk *w, tl_slice key) {
     tl_json_status status = tl_json_read_value(&w->cursor, &value);
     if (status != TL_JSON_OK || is_other_signal)
         return status;
-    if (names_origin(w->level, key))
+    if (names_origin(w->level, key)) {
+        /* The copy that leads to the rest of a long document has "{}" for what had not come yet. */
+        tl_slice known = (w->level == IN_RESOURCE ? w->resource : w->scope).text;
+        if (w->d && tl_slice_is(known, "{}") && !tl_slice_is(value.text, "{}"))
+            tl_chunk_fault(&w->d->chunk, OTLP_LATE_ORIGIN, key.data);
         set_origin(w, w->level, value);
+    }
     /* Spans under a damaged key are found as after any other fault. */
     return value.type == TL_JSON_ARRAY && holds_span(value.text) ? TL_JSON_BROKEN : status;
 }
@@ -146,10 +154,13 @@ static tl_json_status read_span(walk *w) {
         w->d->origin.spelling = w->spelling;
         return otlp_read_span(w->d, &w->cursor);
     }
-    w->cut.at = w->cursor.at;
-    w->cut.spans++;
-    w->cut.resource = w->resource;
-    w->cut.scope = w->scope;
+    /* Inside a broken span, the brackets that follow a cut could make that span whole. */
+    if (!w->fault || w->cursor.at >= w->fault) {
+        w->cut.at = w->cursor.at;
+        w->cut.spans++;
+        w->cut.resource = w->resource;
+        w->cut.scope = w->scope;
+    }
     return tl_json_read_value(&w->cursor, &(tl_json_token){TL_JSON_ABSENT});
 }
 
@@ -203,6 +214,7 @@ static bool resume(walk *w, const char *from) {
 static bool recover(walk *w, tl_json_status status) {
     bool is_broken_span = w->level == AMONG_SPANS && w->item < w->cursor.end && *w->item == '{';
     const char *fault = w->item;
+    w->fault = w->fault && w->fault > w->cursor.at ? w->fault : w->cursor.at;
     bool goes_on = resume(w, w->item + is_broken_span);
     tl_chunk *chunk = w->d ? &w->d->chunk : NULL;
     if (!chunk)

@@ -12,6 +12,7 @@ typedef enum {
     OTLP_NO_TIME,
     OTLP_DROPPED_EVENTS,
     OTLP_OTHER_SIGNAL,
+    OTLP_LATE_ORIGIN,
     OTLP_FAULT_COUNT,
 } otlp_fault;
 
