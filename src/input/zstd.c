@@ -1,6 +1,7 @@
 #include "input/stream.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* A frame's window is held in memory. This is 1 GiB, which `zstd --long=30` uses. */
 enum { LARGEST_WINDOW_BITS = 30 };
@@ -14,7 +15,12 @@ typedef struct {
 static void stop(zstd_stream *zstd, size_t status) {
     tl_stream *stream = &zstd->stream;
     zstd->has_stopped = true;
-    if (ZSTD_isError(status))
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        stream->source->reading.notices.failed = true;
+    else if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)
+        tl_source_notice(stream->source, TL_NOTICE_UNREADABLE, (int64_t)stream->produced, 1,
+                         "the zstd window passes the limit of 1 GiB; decompress it with zstd --long=31");
+    else if (ZSTD_isError(status))
         tl_source_notice(stream->source, TL_NOTICE_DAMAGED, (int64_t)stream->produced, 1,
                          "the zstd data cannot be read further: %s", ZSTD_getErrorName(status));
     else if (zstd->in_frame)

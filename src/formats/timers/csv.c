@@ -22,14 +22,16 @@ static void take_record(tl_slice *text, char separator, record *out) {
     out->count = 0;
     out->is_blank = true;
     bool in_quotes = false;
-    size_t start = 0;
+    size_t start = 0; /* of the field, after any blanks */
     for (size_t at = 0;; at++) {
         char c = (char)(at < text->length ? text->data[at] : '\n');
-        tl_slice field = timer_trim((tl_slice){text->data + start, at - start});
-        if (c == '"' && (!field.length || field.data[0] == '"'))
+        if (c == '"' && text->data[start] == '"')
             in_quotes = !in_quotes;
-        if ((in_quotes && at < text->length) || (c != separator && c != '\n' && c != '\r'))
+        if ((in_quotes && at < text->length) || (c != separator && c != '\n' && c != '\r')) {
+            start += at == start && !timer_trim((tl_slice){text->data + at, 1}).length;
             continue;
+        }
+        tl_slice field = timer_trim((tl_slice){text->data + start, at - start});
         if (out->count < MOST_FIELDS)
             out->fields[out->count++] = field;
         out->is_blank &= !field.length || tl_slice_is(field, "\"\"");

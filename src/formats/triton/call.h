@@ -13,6 +13,7 @@ typedef enum {
     TRITON_UNESCAPED,
     TRITON_UNFINISHED,
     TRITON_REVERSED,
+    TRITON_FAR,
     TRITON_ORPHAN,
     TRITON_FAULT_COUNT,
 } triton_fault;

@@ -105,6 +105,7 @@ static bool add(triton_joiner *joiner, triton_decoder *d, triton_call *call) {
         joiner->extra_count += known->extras.count;
         return ok;
     }
+    tl_faults_add(&d->chunk.faults, TRITON_FAR, call->position, known && !restarts);
     bool ok = (!restarts || give_all(joiner, d)) && push(joiner, d, call);
     joiner->has_children |= call->parent_id != 0;
     if (!ok)

@@ -22,6 +22,8 @@ static const tl_fault faults[TRITON_FAULT_COUNT] = {
     [TRITON_UNFINISHED] = {TL_NOTICE_UNFINISHED, false,
                            "a request lacks the start or the end of a stage, which is left out"},
     [TRITON_REVERSED] = {TL_NOTICE_DAMAGED, false, "a stage ends before it starts, and is left out"},
+    [TRITON_FAR] = {TL_NOTICE_AMBIGUOUS, false,
+                    "a request's records are over 8,192 calls apart, and are not joined"},
     [TRITON_ORPHAN] = {TL_NOTICE_UNFINISHED, false,
                        "a child model's parent is not in the file, or is over 8,192 calls away"},
 };
