@@ -9,7 +9,7 @@ import pytest
 import serving_writer as serving
 import timer_logs as logs
 from ctf_writer import Trace
-from helpers import ask, run
+from helpers import ROOT, ask, run
 
 CLOCKS = [("Total", 1234.5), ("Ocean", 60.25)]
 LOG = (
@@ -83,6 +83,12 @@ def test_a_resource_long_after_its_spans(write):
     path = write({"resourceSpans": [dict(reversed(owner.items()))]})
     assert not ask("top", path).notices
     assert ask("top", path, env={"TRACELODE_CHUNK_SIZE": 100}).notice("comes after")["kind"] == "unknown"
+
+
+@pytest.mark.parametrize("name", ["spans-under-a-damaged-key", "cut-inside-a-broken-span"])
+def test_a_damaged_document_gives_the_same_spans_when_it_is_long(write, name):
+    path = write((ROOT / "tests" / "fuzz" / "found" / "serving" / name).read_bytes()[2:])
+    assert ask("events", path, env={"TRACELODE_CHUNK_SIZE": 100}).rows == ask("events", path).rows
 
 
 def test_a_long_document_of_logs_holds_no_spans(write):
