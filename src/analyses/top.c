@@ -210,6 +210,7 @@ static bool bind_value(question *q, tl_needs *needs, tl_error *error) {
 static bool read_question(question *q, tl_fold *fold, tl_error *error) {
     if (!tl_grouping_parse(q->run, &fold->needs, &q->grouping, error))
         return false;
+    fold->needs.ignores_starts = true;
     fold->checked_args = fold->needs.arg_count;
     if (!bind_value(q, &fold->needs, error) || !tl_percentile_read(q->run->settings, &q->percent, error))
         return false;

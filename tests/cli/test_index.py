@@ -169,6 +169,10 @@ def test_another_versions_index_is_passed_over_and_replaced(traces, tmp_path):
     assert not segment.exists()
 
 
+# Selects every event, and makes `top` read the times.
+ALL_TIME = ("--begin", "0ns")
+
+
 def spoil_first_block(folder):
     """The first bytes after the signature are the times of the earliest block."""
     (segment,) = segments(folder)
@@ -182,11 +186,12 @@ def spoil_first_block(folder):
     [
         (["stats"], False),
         (["top", "--begin", "+900us"], False),
-        (["top", "--where", "name == 'late'"], False),
-        (["top", "--where", "dur > 1us || tid == 2"], False),
-        (["top", "--where", "args.last == 1"], False),
-        (["top"], True),
-        (["top", "--where", "!(name == 'late')"], True),
+        (["top", *ALL_TIME, "--where", "name == 'late'"], False),
+        (["top", *ALL_TIME, "--where", "dur > 1us || tid == 2"], False),
+        (["top", *ALL_TIME, "--where", "args.last == 1"], False),
+        (["top"], False),
+        (["top", *ALL_TIME], True),
+        (["top", *ALL_TIME, "--where", "!(name == 'late')"], True),
     ],
 )
 def test_blocks_that_cannot_matter_are_not_read(write, tmp_path, words, reads_it):
@@ -201,7 +206,7 @@ def test_a_pipe_beside_a_damaged_index_is_read_once(write, tmp_path):
     path = write(spans(10))
     run("index", path)
     spoil_first_block(tmp_path)
-    answer = ask("top", "-", path, stdin=spans(5))
+    answer = ask("top", "-", path, *ALL_TIME, stdin=spans(5))
     assert (answer.row["count"], answer.kinds) == (15, ["stale"])
 
 

@@ -9,7 +9,7 @@ import pytest
 import random_traces
 from helpers import BINARY, DATA, EXAMPLES, HANG_SECONDS, Result, ask, environment, lines, run, span
 from index_helpers import same_without_index, segments
-from test_index import spoil_first_block
+from test_index import ALL_TIME, spoil_first_block
 from test_study_mpi import OPEN_MPI
 
 PROGRAM = BINARY.with_name("tracelode-mpi")
@@ -106,7 +106,7 @@ def test_damage_that_one_rank_meets_in_the_index(write, tmp_path):
     path = write(lines(span("a", ts, 1) for ts in range(1000)))
     run("index", path, "--jobs", 1, env={"TRACELODE_CHUNK_SIZE": 2000})
     spoil_first_block(tmp_path)
-    check(2, "top", path)
+    check(2, "top", path, *ALL_TIME)
 
 
 def test_a_failure_of_all_ranks_is_told_once(tmp_path):
