@@ -38,7 +38,9 @@ def test_other_shells_accept_their_scripts(shell):
     assert "per-file" in script
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")
-    subprocess.run([shell, "--no-exec" if shell == "zsh" else "--no-execute"], input=script.encode(), check=True)
+    subprocess.run(
+        [shell, "--no-exec" if shell == "zsh" else "--no-execute"], input=script.encode(), check=True
+    )
 
 
 def test_an_unknown_shell():
@@ -54,6 +56,8 @@ def test_the_manual_has_every_command_and_option():
 
 @pytest.mark.skipif(not shutil.which("groff"), reason="groff is not installed")
 def test_groff_has_no_complaint():
-    done = subprocess.run(["groff", "-man", "-ww", "-Tutf8"], input=run("--manual").out.encode(), capture_output=True)
+    done = subprocess.run(
+        ["groff", "-man", "-ww", "-Tutf8"], input=run("--manual").out.encode(), capture_output=True
+    )
     assert (done.returncode, done.stderr) == (0, b"")
     assert b"EXIT STATUS" in re.sub(rb".\x08", b"", done.stdout)
