@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,9 @@ EXAMPLES = ROOT / "examples"
 # A sanitizer exits with 1 by default, which would pass for a clean refusal.
 SANITIZER_STATUS = 99
 HANG_SECONDS = 120
+
+# A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def environment(extra=None):

@@ -123,7 +123,7 @@ def test_exec_from_another_thread_takes_the_leaders_tid(tmp_path, is_preempted):
     ]
     assert not answer.notices
     assert ("next", "execve", 40) in ask("syscalls", trace, "--log").column("name", "syscall", "dur_ns")
-    assert pick(ask("io", trace), "io_files", "file", "threads") == [("/kept", "next (1)")]
+    assert pick(ask("io", trace), "io_files", "file", "owners") == [("/kept", "next (1)")]
 
 
 def test_a_missed_switch_gives_its_time_to_nobody(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -16,6 +17,8 @@ sys.path[:0] = [str(PACKAGES), str(ROOT / "tests" / "cli")]
 # For the interpreters that tests start.
 os.environ["PYTHONPATH"] = str(PACKAGES)
 os.environ["MPLBACKEND"] = "Agg"
+# A shell's background job ignores Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
