@@ -35,10 +35,20 @@ static uint64_t hash_of(tl_slice text, uint32_t tag) {
     return tl_hash_mix(tl_hash_mix(even, tl_load64(end - 16)) * 3, tl_hash_mix(odd, tl_load64(end - 8)));
 }
 
+uint32_t tl_dictionary_expect(const tl_dictionary *d, tl_slice text, uint32_t tag) {
+    uint32_t hash = (uint32_t)(hash_of(text, tag) >> 32);
+    if (d->slots)
+        __builtin_prefetch(&d->slots[hash & (d->slot_count - 1)]);
+    return hash;
+}
+
 uint32_t tl_dictionary_add(tl_dictionary *d, tl_slice text, uint32_t tag) {
+    return tl_dictionary_add_expected(d, text, tag, tl_dictionary_expect(d, text, tag));
+}
+
+uint32_t tl_dictionary_add_expected(tl_dictionary *d, tl_slice text, uint32_t tag, uint32_t hash) {
     if (TL_UNLIKELY(d->words.count * 2 >= d->slot_count) && !grow(d))
         return TL_NO_WORD;
-    uint64_t hash = hash_of(text, tag) >> 32;
     size_t at = hash & (d->slot_count - 1);
     for (; d->slots[at]; at = (at + 1) & (d->slot_count - 1)) {
         uint32_t number = (uint32_t)d->slots[at] - 1;
@@ -50,7 +60,7 @@ uint32_t tl_dictionary_add(tl_dictionary *d, tl_slice text, uint32_t tag) {
     tl_buffer_add(&d->text, text);
     if (d->text.failed || text.length > UINT32_MAX || !tl_array_push(&d->words, word))
         return TL_NO_WORD;
-    d->slots[at] = hash << 32 | d->words.count;
+    d->slots[at] = (uint64_t)hash << 32 | d->words.count;
     return (uint32_t)d->words.count - 1;
 }
 

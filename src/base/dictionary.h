@@ -20,6 +20,9 @@ typedef struct {
 
 /* A new word's number is the count before. TL_NO_WORD without memory. */
 uint32_t tl_dictionary_add(tl_dictionary *dictionary, tl_slice text, uint32_t tag);
+/* The same in two steps, so that several words wait for memory at once. The first gives the hash. */
+uint32_t tl_dictionary_expect(const tl_dictionary *dictionary, tl_slice text, uint32_t tag);
+uint32_t tl_dictionary_add_expected(tl_dictionary *dictionary, tl_slice text, uint32_t tag, uint32_t hash);
 void tl_dictionary_clear(tl_dictionary *dictionary);
 void tl_dictionary_free(tl_dictionary *dictionary);
 

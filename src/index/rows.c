@@ -66,19 +66,35 @@ static uint32_t add_trimming(index_rows *r, const tl_batch *batch, size_t row) {
                            : tl_dictionary_add(&r->trimmings, tl_buffer_slice(&r->shape), batch->file[row]);
 }
 
+/* Most trimmings are a file alone. */
+static uint32_t trimming_of(index_rows *r, const tl_batch *b, size_t row) {
+    if (b->definitions[row] || b->extra[row].length)
+        return add_trimming(r, b, row);
+    index_recent_file *recent = &r->recent_files[b->file[row] % INDEX_RECENT_FILES];
+    if (recent->file != b->file[row] || !recent->trimming)
+        *recent = (index_recent_file){b->file[row], add_trimming(r, b, row) + 1};
+    return recent->trimming - 1;
+}
+
 static bool add_details(index_rows *r, const tl_batch *b, size_t first, size_t count) {
+    enum { STRETCH = 32 };
     int64_t *out = r->columns[INDEX_DETAIL] + r->count;
-    uint32_t trimming = TL_NO_WORD;
-    for (size_t row = first; row < first + count; row++) {
-        if (row == first || b->file[row] != b->file[row - 1] ||
-            b->definitions[row] != b->definitions[row - 1] || b->extra[row].length ||
-            b->extra[row - 1].length)
-            trimming = add_trimming(r, b, row);
-        uint32_t number = tl_dictionary_add(&r->texts, b->args[row], trimming);
-        if (trimming == TL_NO_WORD || number == TL_NO_WORD ||
-            (number == r->details.count && !add_detail(r, b->args[row])))
-            return false;
-        *out++ = number;
+    for (size_t end = first + count; first < end; first += STRETCH) {
+        const tl_slice *args = b->args + first;
+        size_t length = TL_MIN(end - first, STRETCH);
+        uint32_t trimmings[STRETCH];
+        uint32_t hashes[STRETCH];
+        for (size_t i = 0; i < length; i++) {
+            trimmings[i] = trimming_of(r, b, first + i);
+            hashes[i] = tl_dictionary_expect(&r->texts, args[i], trimmings[i]);
+        }
+        for (size_t i = 0; i < length; i++) {
+            uint32_t number = tl_dictionary_add_expected(&r->texts, args[i], trimmings[i], hashes[i]);
+            if (trimmings[i] == TL_NO_WORD || number == TL_NO_WORD ||
+                (number == r->details.count && !add_detail(r, args[i])))
+                return false;
+            *out++ = number;
+        }
     }
     return true;
 }
@@ -181,6 +197,7 @@ void index_rows_clear(index_rows *r) {
     for (size_t i = 0; i < TL_COUNT(dictionaries); i++)
         tl_dictionary_clear(dictionaries[i]);
     r->count = r->details.count = r->members.count = r->arguments.length = 0;
+    memset(r->recent_files, 0, sizeof r->recent_files);
     r->has_calls = r->has_irregular_args = false;
 }
 

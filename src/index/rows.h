@@ -23,6 +23,13 @@ typedef struct {
     size_t first_argument;
 } index_detail;
 
+enum { INDEX_RECENT_FILES = 1024 };
+
+typedef struct {
+    tl_string_id file;
+    uint32_t trimming; /* plus 1 */
+} index_recent_file;
+
 /* A zeroed one with a `capacity` is ready. */
 typedef struct {
     const tl_source *source;
@@ -33,6 +40,7 @@ typedef struct {
 
     /* The rest of a detail: its definitions and then its extra members. The tag is its file. */
     tl_dictionary trimmings;
+    index_recent_file recent_files[INDEX_RECENT_FILES];
     /* Arguments repeat, so each distinct text is parsed once. Its tag is its trimming. */
     tl_dictionary texts, keys, shapes;
     TL_ARRAY(index_detail) details;
