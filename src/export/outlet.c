@@ -40,30 +40,40 @@ static char *path_of_part(const export_outlet *outlet, size_t number) {
     return length < 0 ? NULL : path;
 }
 
-static const tl_source *source_at(const tl_run *run, const struct stat *place, bool is_folder) {
-    for (size_t i = 0; i < run->sources.list.count; i++) {
-        const tl_source *source = run->sources.list.items[i];
+/* Once, since each of many parts is checked against all of them. */
+static bool locate_sources(export_outlet *outlet, tl_error *error) {
+    outlet->sources = tl_map_make(2, sizeof(const tl_source *));
+    for (size_t i = outlet->run->sources.list.count; i-- > 0;) {
+        const tl_source *source = outlet->run->sources.list.items[i];
         struct stat input;
-        if (is_folder == (source->folder_format != 0) &&
-            !(source->descriptor < 0 ? stat(source->path, &input) : fstat(source->descriptor, &input)) &&
-            input.st_dev == place->st_dev && input.st_ino == place->st_ino)
-            return source;
+        if ((source->descriptor < 0 ? stat(source->path, &input) : fstat(source->descriptor, &input)) ||
+            (S_ISDIR(input.st_mode) && !source->folder_format))
+            continue;
+        const tl_source **first = tl_map_put(&outlet->sources, (uint64_t[]){input.st_dev, input.st_ino});
+        if (!first)
+            return tl_out_of_memory(error);
+        *first = source;
     }
-    return NULL;
+    return true;
 }
 
-static bool check_file(const tl_run *run, const struct stat *file, tl_error *error) {
-    const tl_source *source = S_ISREG(file->st_mode) ? source_at(run, file, false) : NULL;
+static const tl_source *source_at(const export_outlet *outlet, const struct stat *place) {
+    const tl_source **source = tl_map_find(&outlet->sources, (uint64_t[]){place->st_dev, place->st_ino});
+    return source ? *source : NULL;
+}
+
+static bool check_file(const export_outlet *outlet, const struct stat *file, tl_error *error) {
+    const tl_source *source = S_ISREG(file->st_mode) ? source_at(outlet, file) : NULL;
     return !source || tl_fail(error, TL_ERROR_USAGE, "%s is both an input and the output", source->path);
 }
 
 /* Any file in the folder of a CTF trace is one of its streams. */
-static bool check_folder(const tl_run *run, const char *path, tl_error *error) {
+static bool check_folder(const export_outlet *outlet, const char *path, tl_error *error) {
     char *copy = strdup(path);
     if (!copy)
         return tl_out_of_memory(error);
     struct stat folder;
-    const tl_source *source = stat(dirname(copy), &folder) ? NULL : source_at(run, &folder, true);
+    const tl_source *source = stat(dirname(copy), &folder) ? NULL : source_at(outlet, &folder);
     free(copy);
     return !source || tl_fail(error, TL_ERROR_USAGE,
                               "%s would become part of the trace %s; write it elsewhere", path, source->path);
@@ -78,7 +88,7 @@ static bool open_stream(export_outlet *outlet, bool is_standard, tl_error *error
     struct stat status;
     if (outlet->stream < 0 || fstat(outlet->stream, &status))
         return tl_write_failure(outlet->path, error);
-    return check_file(outlet->run, &status, error);
+    return check_file(outlet, &status, error);
 }
 
 /* A link is followed. */
@@ -89,8 +99,7 @@ static bool open_draft(export_outlet *outlet, export_part *part, tl_error *error
         return tl_fail(error, TL_ERROR_SYSTEM, "cannot write %s: it is no regular file", part->path);
     char *real = exists ? realpath(part->path, NULL) : NULL;
     const char *path = real ? real : part->path;
-    bool ok = (!exists || check_file(outlet->run, &status, error)) &&
-              check_folder(outlet->run, path, error) &&
+    bool ok = (!exists || check_file(outlet, &status, error)) && check_folder(outlet, path, error) &&
               tl_draft_open(&part->draft, path, exists ? status.st_mode & 0777 : 0666, error);
     free(real);
     return ok;
@@ -111,7 +120,8 @@ bool export_outlet_open(export_outlet *outlet, tl_error *error) {
     struct stat status;
     bool is_standard = !strcmp(outlet->path, "/dev/stdout");
     bool is_stream = is_standard || (!stat(outlet->path, &status) && !S_ISREG(status.st_mode));
-    return (!is_stream || open_stream(outlet, is_standard, error)) && add_part(outlet, error);
+    return locate_sources(outlet, error) && (!is_stream || open_stream(outlet, is_standard, error)) &&
+           add_part(outlet, error);
 }
 
 void export_outlet_begin(export_outlet *outlet, export_layout layout) {
@@ -189,6 +199,7 @@ void export_outlet_free(export_outlet *outlet) {
         free(outlet->parts.items[i].path);
     }
     free(outlet->parts.items);
+    tl_map_free(&outlet->sources);
     tl_buffer_free(&outlet->text);
     if (outlet->stream >= 0)
         close(outlet->stream);

@@ -29,6 +29,7 @@ typedef struct {
     uint64_t part_size; /* of text; 0 for one file */
     export_packer packer;
 
+    tl_map sources; /* (device, inode) -> const tl_source * */
     export_layout layout;
     TL_ARRAY(export_part) parts;
     tl_buffer text;
