@@ -4,7 +4,10 @@
 
 #include "formats/json/token.h"
 
+/* An index may hold an array where an object should be. Its items have no keys, and are left out. */
 static inline void export_copy_member(tl_buffer *out, const tl_json_items *items) {
+    if (!items->key.text.data)
+        return;
     tl_buffer_add_char(out, ',');
     tl_buffer_add(out, tl_slice_between(items->key.text.data - 1, items->cursor.at));
 }
