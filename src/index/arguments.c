@@ -31,7 +31,7 @@ bool index_read_keys(index_block_reader *r, const tl_needs *needs, index_argumen
         if (a->key_count == a->keys.count && !tl_array_push(&a->keys, (index_key){0}))
             return tl_out_of_memory(r->error);
         index_key *key = &a->keys.items[a->key_count];
-        tl_json_token name;
+        tl_json_token name = {0};
         key->quoted = tl_wire_text(&r->wire);
         key->count = key->next = key->next_line = 0;
         if (!index_expect(r, read_token(key->quoted, &name) && name.type == TL_JSON_STRING))

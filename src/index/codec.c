@@ -84,15 +84,16 @@ static bool divides(const int64_t *values, size_t count, int64_t least) {
 }
 
 /* Replaces values by codes, and gives all their bits. Where there is a TL_NONE, its code is 0. */
-static uint64_t encode(int64_t *values, size_t count, int64_t least, unsigned form) {
+TL_INLINE uint64_t encode_as(int64_t *values, size_t count, int64_t least, unsigned form) {
     uint64_t bits = 0;
     uint64_t previous = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t distance = (uint64_t)values[i] - (uint64_t)least;
         distance = form & IN_THOUSANDS ? distance / THOUSAND : distance;
         uint64_t code = form & IS_DELTA        ? tl_zigzag((int64_t)(distance - previous))
+                        : !(form & HAS_NONE)   ? distance
                         : values[i] == TL_NONE ? 0
-                                               : distance + (form & HAS_NONE ? 1 : 0);
+                                               : distance + 1;
         previous = distance;
         values[i] = (int64_t)code;
         bits |= code;
@@ -100,21 +101,45 @@ static uint64_t encode(int64_t *values, size_t count, int64_t least, unsigned fo
     return bits;
 }
 
+/* Compiled for each usual form. */
+static uint64_t encode(int64_t *values, size_t count, int64_t least, unsigned form) {
+    switch (form) {
+    case 0: return encode_as(values, count, least, 0);
+    case IS_DELTA: return encode_as(values, count, least, IS_DELTA);
+    case IN_THOUSANDS: return encode_as(values, count, least, IN_THOUSANDS);
+    case IS_DELTA | IN_THOUSANDS: return encode_as(values, count, least, IS_DELTA | IN_THOUSANDS);
+    default: return encode_as(values, count, least, form);
+    }
+}
+
+/* Of those that are not TL_NONE, which becomes the greatest here. Two chains run side by side. */
+static int64_t least_of(const int64_t *values, size_t count, bool *has_none) {
+    int64_t least[2] = {INT64_MAX, INT64_MAX};
+    int64_t greatest = INT64_MIN;
+    for (size_t i = 0; i < count; i += 2) {
+        int64_t first = (int64_t)((uint64_t)values[i] - 1);
+        int64_t second = (int64_t)((uint64_t)values[TL_MIN(i + 1, count - 1)] - 1);
+        least[0] = TL_MIN(least[0], first);
+        least[1] = TL_MIN(least[1], second);
+        greatest = TL_MAX(greatest, TL_MAX(first, second));
+    }
+    *has_none = greatest == INT64_MAX;
+    return TL_MIN(least[0], least[1]) + 1;
+}
+
+static void cut_plane(const int64_t *restrict codes, size_t count, unsigned byte, uint8_t *restrict plane) {
+    for (size_t i = 0; i < count; i++)
+        plane[i] = (uint8_t)((uint64_t)codes[i] >> 8 * byte);
+}
+
 void index_pack_integers(index_codec *codec, int64_t *values, size_t count, tl_buffer *out) {
-    bool is_constant = true;
-    for (size_t i = 1; is_constant && i < count; i++)
-        is_constant = values[i] == values[0];
-    if (is_constant) {
+    if (count < 2 || !memcmp(values, values + 1, (count - 1) * sizeof *values)) {
         tl_wire_add_number(out, 0);
         tl_wire_add_signed(out, count ? values[0] : 0);
         return;
     }
-    int64_t least = INT64_MAX;
-    bool has_none = false;
-    for (size_t i = 0; i < count; i++) {
-        has_none |= values[i] == TL_NONE;
-        least = values[i] == TL_NONE ? least : TL_MIN(least, values[i]);
-    }
+    bool has_none;
+    int64_t least = least_of(values, count, &has_none);
     unsigned form = has_none ? HAS_NONE : favours_deltas(values, count, least) ? IS_DELTA : 0;
     form |= divides(values, count, least) ? IN_THOUSANDS : 0;
     unsigned width = (bits_of(encode(values, count, least, form)) + 7) / 8;
@@ -124,8 +149,7 @@ void index_pack_integers(index_codec *codec, int64_t *values, size_t count, tl_b
     char *plane = tl_buffer_room(&codec->planes, count);
     out->failed |= !plane;
     for (unsigned byte = 0; plane && byte < width; byte++) {
-        for (size_t i = 0; i < count; i++)
-            plane[i] = (char)((uint64_t)values[i] >> 8 * byte);
+        cut_plane(values, count, byte, (uint8_t *)plane);
         index_pack_bytes(codec, (tl_slice){plane, count}, out);
     }
 }

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_BLOCKS = 32, SAMPLES_PER_BLOCK = 32, MOST_EXTRA = 48 << 20, BYTES_PER_ROW = 16 };
+enum { MOST_BLOCKS = 16, SAMPLES_PER_BLOCK = 32, MOST_EXTRA = 48 << 20, BYTES_PER_ROW = 16 };
 
 struct index_packer {
     index_rows rows;

@@ -144,7 +144,7 @@ static size_t text_to_expect(const tl_vector *v, run r) {
     size_t bytes = 0;
     for (size_t i = 0; i < r.count; i++)
         bytes += tl_value_has_text(r.cells[i * r.stride]) ? r.cells[i * r.stride].length : 0;
-    return TL_MIN((bytes + bytes / 2) / r.count * v->expected, MOST_TEXT_AHEAD);
+    return TL_MIN((bytes + bytes / 2) / TL_MAX(r.count, 1) * v->expected, MOST_TEXT_AHEAD);
 }
 
 /* A consumer that keeps its batches spends more on the faults of small pages than on all the copying. Without

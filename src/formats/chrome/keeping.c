@@ -5,13 +5,16 @@
 #include "formats/chrome/args.h"
 
 /* Plus 1; 0 for any other token. */
-static uint64_t whole_id(tl_json_token id) {
-    if (id.type != TL_JSON_NUMBER || id.text.length > 19)
+static uint64_t whole_id(const tl_record *record) {
+    const tl_place *place = &record->layout->places[TL_SLOT_ID];
+    tl_slice id = tl_record_text(record, TL_SLOT_ID);
+    if (place->type != TL_JSON_NUMBER || id.length > 19)
         return 0;
-    for (size_t i = 0; i < id.text.length; i++)
-        if (!tl_is_digit(id.text.data[i]))
+    bool is_whole = place->plain && tl_record_at(record, place->point) == tl_slice_end(id);
+    for (size_t i = 0; !is_whole && i < id.length; i++)
+        if (!tl_is_digit(id.data[i]))
             return 0;
-    return tl_digits(id.text.data, id.text.length) + 1;
+    return tl_digits(id.data, id.length) + 1;
 }
 
 static tl_slice keep_extra(tl_parser *parser, const tl_record *record, bool with_id) {
@@ -41,7 +44,7 @@ static tl_slice keep_extra(tl_parser *parser, const tl_record *record, bool with
 
 void tl_keep_record(tl_parser *parser, const tl_record *record, tl_event *event) {
     event->phase = (uint8_t)record->layout->phase;
-    event->id = whole_id(tl_record_token(record, TL_SLOT_ID));
+    event->id = whole_id(record);
     bool has_other_id = !event->id && tl_record_has(record, TL_SLOT_ID);
     event->extra = has_other_id || record->layout->other_count ? keep_extra(parser, record, has_other_id)
                                                                : (tl_slice){0};
