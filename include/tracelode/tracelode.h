@@ -60,6 +60,7 @@ typedef struct tl_command {
     /* Commands such as "study run", one of which must be chosen; ends at NULL. NULL if there are none. */
     const struct tl_command *const *verbs;
     const char *format; /* the output format that its result is made for; NULL if any will do */
+    const char *paths;  /* what stands for its traces in help, as "BASE NEW"; NULL for any number */
 } tl_command;
 
 /* NULL past the last one. */
@@ -113,6 +114,8 @@ TL_API void tl_query_free(tl_query *query);
 TL_API bool tl_query_add_path(tl_query *query, const char *path, tl_error *error);
 /* `option` has no leading dashes; `value` is NULL for a switch. Values are checked by tl_query_run. */
 TL_API bool tl_query_set(tl_query *query, const char *option, const char *value, tl_error *error);
+/* Names the file that the result is to replace. The run fails if it finds a trace or a log there. */
+TL_API void tl_query_set_output(tl_query *query, const char *path);
 /* Without one, each run has threads of its own. With one, the option "jobs" defaults to its threads. */
 TL_API void tl_query_set_runtime(tl_query *query, tl_runtime *runtime);
 /* For stats, top, index, io and gpu. Every member runs the same query on the same files, and reads a share.

@@ -148,6 +148,14 @@ void tl_query_set_runtime(tl_query *query, tl_runtime *runtime) {
     tl_runtime_free(before);
 }
 
+void tl_query_set_output(tl_query *query, const char *path) {
+    struct stat status;
+    tl_stamp stamp = {0};
+    if (path && !stat(path, &status))
+        tl_stamp_add(&stamp, &status, 0);
+    query->settings.output_stamp = stamp.hash;
+}
+
 void tl_query_set_team(tl_query *query, const tl_team *team) {
     query->settings.team = team;
 }

@@ -249,6 +249,7 @@ static bool fill_query(const argument *arguments, size_t count, cli_request *req
     if (!query)
         return false;
     tl_query_set_format(query, request->format);
+    tl_query_set_output(query, request->output_path);
     if (command->operand && names_archive(request->output_path))
         return misuse(error, "-o is for the table; 'study archive' takes the archive's name with --to");
     bool has_path = false;

@@ -54,7 +54,7 @@ int cli_record(int count, char **words);
 extern const char cli_introduction[], cli_terms[];
 
 static inline const char *cli_operand(const tl_command *command) {
-    return command->operand ? command->operand : "PATH...";
+    return command->operand ? command->operand : command->paths ? command->paths : "PATH...";
 }
 
 void cli_print_help(const tl_command *command);

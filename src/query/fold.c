@@ -1,5 +1,6 @@
 #include "query/fold.h"
 
+#include "query/outcome.h"
 #include "query/pass.h"
 #include "query/selection.h"
 #include "query/shifts.h"
@@ -114,5 +115,5 @@ bool tl_read_files(tl_run *run, const tl_file_reader *reader, tl_error *error) {
                     run->settings->progress,
                     run->settings->progress_context,
                     reader};
-    return tl_scan_run(&scan, error);
+    return tl_scan_run(&scan, error) && tl_outcome_check_output(run, error);
 }

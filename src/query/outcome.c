@@ -91,6 +91,16 @@ bool tl_outcome_check_harm(const tl_run *run, tl_error *error) {
     return true;
 }
 
+bool tl_outcome_check_output(const tl_run *run, tl_error *error) {
+    for (size_t i = 0; run->settings->output_stamp && i < run->sources.list.count; i++) {
+        const tl_source *source = run->sources.list.items[i];
+        if (source->stamp.hash == run->settings->output_stamp &&
+            (source->reading.is_trace || source->reading.is_archive))
+            return tl_fail(error, TL_ERROR_USAGE, "%s is both an input and the output", source->path);
+    }
+    return true;
+}
+
 bool tl_outcome_check(tl_run *run, tl_error *error) {
     tl_source_walk walk = {0};
     for (tl_source *source; (source = tl_next_source(run, &walk));) {

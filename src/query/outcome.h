@@ -13,7 +13,9 @@ tl_source *tl_next_source(const tl_run *run, tl_source_walk *walk);
 /* Adds a notice for each source that gave no events. Fails if a given path holds nothing readable, or on
  * damage when the run is strict. */
 bool tl_outcome_check(tl_run *run, tl_error *error);
-/* Only that last test. */
+/* After any pass: fails if the result is to replace an input, which may lie in a given folder. */
+bool tl_outcome_check_output(const tl_run *run, tl_error *error);
+/* Only the test for damage. */
 bool tl_outcome_check_harm(const tl_run *run, tl_error *error);
 /* Whether a pass failed only because no path holds a trace, so that timers may be looked for instead. */
 bool tl_outcome_lacks_traces(const tl_run *run, const tl_error *error);

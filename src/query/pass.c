@@ -166,7 +166,8 @@ static bool try_pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold,
         ok = *has_fault = false;
     free(run->owners);
     run->owners = division.owners;
-    ok = ok && !*has_fault && tl_outcome_check(run, error) && tl_check_clocks(run, error);
+    ok = ok && !*has_fault && tl_outcome_check(run, error) && tl_outcome_check_output(run, error) &&
+         tl_check_clocks(run, error);
     if (!ok)
         discard(fold, state);
     return ok;

@@ -119,3 +119,13 @@ def test_an_output_file_is_refused_where_it_cannot_be(write, tmp_path):
     assert "both an input and the output" in run("top", trace, "-o", trace, status=2).err
     assert "cannot write" in run("top", trace, "-o", tmp_path / "missing" / "a", status=1).err
     assert "No space left" in run("top", trace, "-o", "/dev/full", status=1).err
+
+
+def test_a_trace_inside_a_given_folder_is_not_replaced(write, tmp_path):
+    trace = write([span("a", 1, 1)], "in/a.json")
+    before = trace.read_bytes()
+    for words in (["top", trace.parent], ["diff", trace.parent, trace.parent]):
+        assert "both an input and the output" in run(*words, "-o", trace, status=2).err
+    assert trace.read_bytes() == before
+    for _ in range(2):
+        run("top", trace.parent, "-o", trace.parent / "top.json")

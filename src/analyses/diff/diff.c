@@ -183,6 +183,7 @@ static bool answer_diff(const tl_analysis *self, tl_run *run, tl_answer *answer,
 
 const tl_analysis tl_diff = {
     {.name = "diff",
+     .paths = "BASE NEW",
      .summary = "what changed from BASE to NEW, and whether it is more than noise",
      .description =
          "Takes two paths: traces, profiles, timer logs or request traces. The changes that matter most come\n"
