@@ -6,9 +6,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A buffer that starts large is for reading files. malloc would put it 16 bytes into a page, and AMD's
+ * processors copy six times slower to just past the offset that they copy from. */
+static char *resize(char *data, size_t size) {
+    enum { PAGE = 4096, LARGE = 16 * PAGE };
+    void *fresh;
+    if (data || size < LARGE)
+        return realloc(data, size);
+    return posix_memalign(&fresh, PAGE, size) ? NULL : fresh;
+}
+
 bool tl_buffer_grow(tl_buffer *buffer, size_t more) {
     size_t capacity = TL_MAX(buffer->length + more + 1, buffer->capacity + buffer->capacity / 2 + 64);
-    char *data = more < SIZE_MAX / 4 ? realloc(buffer->data, capacity + TL_PADDING) : NULL;
+    char *data = more < SIZE_MAX / 4 ? resize(buffer->data, capacity + TL_PADDING) : NULL;
     if (!data) {
         buffer->failed = true;
         tl_note_shortage();

@@ -130,6 +130,8 @@ static bool take(void *self, void *in_hand, bool *last, tl_error *error) {
     decoder *d = in_hand;
     size_t wanted = r->plan->chunk_size;
     d->offset = r->next_offset;
+    /* Whole pages are copied fastest. */
+    wanted -= r->is_ranged ? d->offset % wanted : 0;
     d->is_first = d->offset == r->sniff.start;
     d->bytes.length =
         r->is_ranged ? TL_MIN(wanted, r->size - d->offset) : tl_stream_read(r->stream, d->bytes.data, wanted);
