@@ -67,7 +67,8 @@ def test_chrome_and_dftracer(cut, write, seed):
     for length in lengths:
         assert count_of(rows[length]) == sum(starts_event[: sum(end <= length for end in ends)]), length
         is_between = writer.is_dftracer and (length in ends or data[length - 1] == ord("\n") or length == 1)
-        assert is_between or kinds[length] & {"truncated", "skipped"}, length
+        # After a brace at a line's start, a cut record looks like a broken one and its successor.
+        assert is_between or kinds[length] & {"truncated", "skipped", "damaged"}, length
 
     whole = random.randrange(len(records) // 2, len(records) - 1)
     closed = ask("events", write(data[: ends[whole]] + closing, "closed"))
