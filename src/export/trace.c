@@ -184,18 +184,21 @@ static void add_event(void *self, const void *item, tl_buffer *out) {
 }
 
 /* PyTorch's own tools look for its version and its rank. */
-static void add_chrome_head(const export_trace *trace, tl_buffer *out) {
+static void recognise_pytorch(export_trace *trace) {
     const export_process *list = trace->processes.list.items;
-    bool is_pytorch = list;
-    bool has_one_rank = list && list->rank != TL_NONE;
+    trace->is_pytorch = list;
+    trace->rank = list ? list->rank : TL_NONE;
     for (size_t i = 0; list && i < trace->processes.list.count; i++) {
         const char *tracer = list[i].source->reading.tracer;
-        is_pytorch &= tracer && !strcmp(tracer, "pytorch");
-        has_one_rank &= list[i].rank == list->rank;
+        trace->is_pytorch &= tracer && !strcmp(tracer, "pytorch");
+        trace->rank = list[i].rank == trace->rank ? trace->rank : TL_NONE;
     }
-    tl_buffer_add_string(out, is_pytorch ? "{\"schemaVersion\":1," : "{");
-    if (is_pytorch && has_one_rank)
-        tl_buffer_printf(out, "\"distributedInfo\":{\"rank\":%lld},", (long long)list->rank);
+}
+
+static void add_chrome_head(const export_trace *trace, tl_buffer *out) {
+    tl_buffer_add_string(out, trace->is_pytorch ? "{\"schemaVersion\":1," : "{");
+    if (trace->is_pytorch && trace->rank != TL_NONE)
+        tl_buffer_printf(out, "\"distributedInfo\":{\"rank\":%lld},", (long long)trace->rank);
     if (trace->base_ns)
         tl_buffer_printf(out, "\"baseTimeNanoseconds\":%lld,", (long long)trace->base_ns);
     tl_buffer_add_string(out, "\"traceEvents\":[");
@@ -244,8 +247,10 @@ static bool write_trace(export_outlet *outlet, export_events *events, tl_error *
                           .threads = tl_map_make(2, 1),
                           .definitions = tl_map_make(2, sizeof(tl_string_id))};
     export_layout layout = {begin_part, add_event, is_dftracer ? "" : "\n]}\n", &trace};
-    bool ok = (export_processes_settle(&trace.processes, events) || tl_out_of_memory(error)) &&
-              export_feed(events, outlet, layout, error);
+    bool ok = export_processes_settle(&trace.processes, events) || tl_out_of_memory(error);
+    if (ok)
+        recognise_pytorch(&trace);
+    ok = ok && export_feed(events, outlet, layout, error);
     add_notices(&trace, outlet->run);
     export_processes_free(&trace.processes);
     tl_map_free(&trace.lanes.stacks);

@@ -11,6 +11,8 @@ typedef struct {
     bool is_dftracer;
     bool counts_ns;  /* else microseconds */
     int64_t base_ns; /* taken off every time */
+    bool is_pytorch; /* every process is */
+    int64_t rank;    /* of them all, or TL_NONE */
     export_processes processes;
     export_lanes lanes;
     tl_buffer scratch;
