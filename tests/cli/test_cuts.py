@@ -65,10 +65,15 @@ def test_chrome_and_dftracer(cut, write, seed):
     lengths = random.sample(range(1, len(data)), min(300, len(data) - 1))
     rows, kinds = cut(data, lengths, "stats", "--per-file")
     for length in lengths:
-        assert count_of(rows[length]) == sum(starts_event[: sum(end <= length for end in ends)]), length
+        whole = sum(starts_event[: sum(end <= length for end in ends)])
+        # Inside a cut record, a brace at a line's start is taken for a writer that started again.
+        has_restart = b"\n{" in data[max((end for end in ends if end <= length), default=0) + 3 : length]
+        if has_restart and "damaged" in kinds[length]:
+            assert count_of(rows[length]) >= whole, length
+            continue
+        assert count_of(rows[length]) == whole, length
         is_between = writer.is_dftracer and (length in ends or data[length - 1] == ord("\n") or length == 1)
-        # After a brace at a line's start, a cut record looks like a broken one and its successor.
-        assert is_between or kinds[length] & {"truncated", "skipped", "damaged"}, length
+        assert is_between or kinds[length] & {"truncated", "skipped"}, length
 
     whole = random.randrange(len(records) // 2, len(records) - 1)
     closed = ask("events", write(data[: ends[whole]] + closing, "closed"))
