@@ -1,5 +1,6 @@
 #include "base/draft.h"
 
+#include "base/path.h"
 #include "base/system.h"
 
 #include <errno.h>
@@ -23,8 +24,7 @@ bool tl_write_failure(const char *path, tl_error *error) {
 bool tl_draft_open(tl_draft *draft, const char *path, mode_t mode, tl_error *error) {
     static atomic_uint drafts;
     *draft = (tl_draft){.path = strdup(path), .file = -1};
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = tl_path_name(path);
     int stem = (int)(name - path) + (int)strnlen(name, LONGEST_STEM);
     for (int tries = 0; tries < MOST_TRIES && (!tries || errno == EEXIST); tries++) {
         char *temporary;

@@ -22,3 +22,9 @@ static inline void tl_stamp_add(tl_stamp *stamp, const struct stat *status, uint
     int64_t step_ns = status->st_ctim.tv_nsec ? second / 50 : 2 * second;
     stamp->settled_ns = TL_MAX(stamp->settled_ns, seconds * second + status->st_ctim.tv_nsec + step_ns);
 }
+
+static inline tl_stamp tl_stamp_of_file(const struct stat *status) {
+    tl_stamp stamp = {0};
+    tl_stamp_add(&stamp, status, 0);
+    return stamp;
+}

@@ -54,7 +54,7 @@ static tl_source *add_file(walk *w, const struct stat *status) {
     source->is_pipe = !S_ISREG(status->st_mode);
     source->size = source->is_pipe ? 0 : (uint64_t)status->st_size;
     if (!source->is_pipe)
-        tl_stamp_add(&source->stamp, status, 0);
+        source->stamp = tl_stamp_of_file(status);
     w->sources->total_bytes += source->size;
     w->sources->has_pipe |= source->is_pipe;
     return source;
