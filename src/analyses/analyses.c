@@ -26,6 +26,16 @@ const tl_command *tl_command_find(const char *name, tl_error *error) {
     return analysis ? &analysis->command : NULL;
 }
 
+bool tl_answer_by_fold(const tl_analysis *analysis, tl_run *run, tl_answer *answer, tl_error *error) {
+    tl_fold fold = {.needs = run->needs};
+    void *state = analysis->plan(run, &fold, answer, error) ? tl_fold_events(run, &fold, error) : NULL;
+    if (!state)
+        return false;
+    bool ok = analysis->finish(run, state, answer, error);
+    fold.free(state);
+    return ok;
+}
+
 const tl_schema *tl_only_schema(const tl_analysis *analysis, size_t index) {
     return index ? NULL : analysis->details;
 }

@@ -210,3 +210,13 @@ static inline int64_t kernel_measure(const kernel_report *report, const kernel_o
 static inline tl_value kernel_name(const kernel_report *report, uint64_t name) {
     return tl_pooled(report->run->pool, (tl_string_id)name);
 }
+
+/* NULL if it is not known. */
+static inline const kernel_thread *kernel_owner(const kernel_report *report,
+                                                const kernel_operation *operation) {
+    return kernel_thread_at(&report->model, operation->thread);
+}
+
+static inline tl_string_id kernel_host(const kernel_report *report) {
+    return report->classes.source->facts.host;
+}
