@@ -236,7 +236,8 @@ static tl_table *new_table(const question *q, uint64_t window) {
     return tl_run_table(q->run, &(tl_schema){"top", title, q->columns, q->column_count}, window);
 }
 
-static bool add_tables(tl_run *run, state *s, tl_answer *answer, tl_error *error) {
+static bool add_tables(tl_run *run, void *self, tl_answer *answer, tl_error *error) {
+    state *s = self;
     const question *q = s->question;
     tl_window_tables tables = tl_window_tables_make(answer);
     uint64_t lumpy = 0;
@@ -274,18 +275,20 @@ static bool add_tables(tl_run *run, state *s, tl_answer *answer, tl_error *error
     return ok || tl_out_of_memory(error);
 }
 
-static bool answer_top(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
-    (void)self;
-    question q = {.run = run};
-    tl_fold fold = {
-        run->needs,        0, &q, make_state, add_batch, merge_states, free_state, .save = save_state,
-        .load = load_state};
-    state *s = read_question(&q, &fold, error) ? tl_fold_events(run, &fold, error) : NULL;
-    if (!s)
+static bool plan_top(tl_run *run, tl_fold *fold, tl_answer *answer, tl_error *error) {
+    question *q = calloc(1, sizeof *q);
+    if (!tl_answer_add_pages(answer, (tl_pages){.state = q, .free = free}, error))
         return false;
-    bool ok = add_tables(run, s, answer, error);
-    free_state(s);
-    return ok;
+    q->run = run;
+    *fold = (tl_fold){.needs = fold->needs,
+                      .context = q,
+                      .make = make_state,
+                      .add = add_batch,
+                      .merge = merge_states,
+                      .free = free_state,
+                      .save = save_state,
+                      .load = load_state};
+    return read_question(q, fold, error);
 }
 
 static const tl_column usual_columns[] = {{"name"}, {"count", TL_ROLE_AMOUNT}, TL_DURATION_COLUMNS};
@@ -306,7 +309,9 @@ const tl_analysis tl_top = {
                              TL_PERCENTILE_OPTION,
                              {0}},
      .screen_rows = 20},
-    answer_top,
+    tl_answer_by_fold,
     tl_only_schema,
     .details = &(const tl_schema)TL_SCHEMA("top", "Durations", usual_columns),
+    .plan = plan_top,
+    .finish = add_tables,
 };
