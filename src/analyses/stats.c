@@ -338,25 +338,29 @@ static bool add_line(const tl_run *run, const line *l, bool per_file, tl_table *
     return cells && !table->text.failed;
 }
 
-static bool answer_stats(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
-    (void)self;
-    bool per_file = tl_setting_text(run->settings, "per-file");
+static bool read_ordering(const tl_run *run, tl_ordering *ordering, tl_error *error) {
+    return tl_run_ordering(run, columns, TL_COUNT(columns), "file_path", ordering, error);
+}
+
+static bool plan_stats(tl_run *run, tl_fold *fold, tl_answer *answer, tl_error *error) {
+    (void)answer;
+    *fold = (tl_fold){.needs = fold->needs,
+                      .context = run,
+                      .make = make_state,
+                      .add = add_batch,
+                      .merge = merge_states,
+                      .free = free_state,
+                      .add_digest = add_digest,
+                      .save = save_state,
+                      .load = load_state};
+    fold->needs.columns |= TL_NEED_CAT | TL_NEED_THREAD;
+    return read_ordering(run, &(tl_ordering){0}, error);
+}
+
+static bool add_tables(tl_run *run, void *self, tl_answer *answer, tl_error *error) {
+    const state *s = self;
     tl_ordering ordering;
-    tl_fold fold = {run->needs,
-                    0,
-                    run,
-                    make_state,
-                    add_batch,
-                    merge_states,
-                    free_state,
-                    .add_digest = add_digest,
-                    .save = save_state,
-                    .load = load_state};
-    fold.needs.columns |= TL_NEED_CAT | TL_NEED_THREAD;
-    state *s = tl_run_ordering(run, columns, TL_COUNT(columns), "file_path", &ordering, error)
-                   ? tl_fold_events(run, &fold, error)
-                   : NULL;
-    if (!s)
+    if (!read_ordering(run, &ordering, error))
         return false;
     tl_map lines = tl_map_make(2, sizeof(line));
     tl_window_tables tables = tl_window_tables_make(answer);
@@ -366,11 +370,10 @@ static bool answer_stats(const tl_analysis *self, tl_run *run, tl_answer *answer
         tl_table *table = tl_window_table(&tables, window);
         if (!table)
             table = tl_window_tables_add(&tables, window, tl_run_table(run, &schema, window));
-        ok = table && add_line(run, tl_map_value(&lines, i), per_file, table);
+        ok = table && add_line(run, tl_map_value(&lines, i), s->per_file, table);
     }
     tl_window_tables_finish(&tables, &ordering, 1, run->limit);
     tl_map_free(&lines);
-    free_state(s);
     return ok || tl_out_of_memory(error);
 }
 
@@ -385,7 +388,9 @@ const tl_analysis tl_stats = {
                  "tracelode stats traces/ --refresh 10ms --format csv\n",
      .options = (const tl_option[]){{"per-file", NULL, "a row for each file"}, {0}},
      .screen_rows = 50},
-    answer_stats,
+    tl_answer_by_fold,
     tl_only_schema,
     .details = &schema,
+    .plan = plan_stats,
+    .finish = add_tables,
 };

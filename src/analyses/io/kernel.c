@@ -19,7 +19,7 @@ static bool hear(void *ledger, const kernel_report *report, const kernel_operati
                  tl_error *error) {
     if (operation->kind != KERNEL_IO)
         return true;
-    const kernel_thread *thread = kernel_thread_at(&report->model, operation->thread);
+    const kernel_thread *thread = kernel_owner(report, operation);
     io_call call = {operation->ts,
                     operation->dur,
                     TL_MAX(operation->amount, 0),
@@ -29,7 +29,7 @@ static bool hear(void *ledger, const kernel_report *report, const kernel_operati
                     .errors = kernel_call_failed(operation->result),
                     .name = operation->name,
                     .file = operation->file.name,
-                    .host = report->classes.source->facts.host,
+                    .host = kernel_host(report),
                     .action = action_of(operation->action)};
     if (!io_ledger_add(ledger, &call, error))
         return false;
