@@ -16,6 +16,7 @@ typedef struct {
     tl_progress_fn progress;
     void *progress_context;
     uint64_t output_stamp; /* of the file that the result is to replace; 0 for none */
+    const char *output;    /* the file that the result is to replace, or NULL */
     const tl_team *team;   /* NULL for a process that works alone */
 } tl_settings;
 

@@ -1,5 +1,7 @@
 #include "query/shifts.h"
 
+#include "base/path.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -30,10 +32,7 @@ static bool read_shift(const char *text, shift *s, tl_error *error) {
 }
 
 static bool is_within(const char *path, const char *folder) {
-    size_t length = folder ? strlen(folder) : 0;
-    while (length && folder[length - 1] == '/')
-        length--;
-    return path && folder && !strncmp(path, folder, length) && (!path[length] || path[length] == '/');
+    return path && folder && tl_path_is_within(tl_slice_of(path), tl_slice_of(folder));
 }
 
 static bool covers(const shift *s, const char *path, bool or_lies_under) {
