@@ -1,8 +1,13 @@
+/* A slot that is not in the processor's caches costs as much as parsing an event. Most large maps have keys
+ * that were handed out by a counter: ids of strings, threads or windows. Each run of such keys shares a hash
+ * and takes neighbouring slots, so that one miss serves many. */
 #include "base/map.h"
 
 #include "base/shortage.h"
 
 #include <stdlib.h>
+
+enum { RUN = 64, LARGE_MAP = 1 << 14, SAMPLED_KEYS = 256, AHEAD = 16 };
 
 tl_map tl_map_make(size_t key_words, size_t value_size) {
     return (tl_map){.key_words = key_words, .entry_words = key_words + (value_size + 7) / 8};
@@ -16,9 +21,36 @@ void tl_map_free(tl_map *map) {
 
 static uint64_t hash_of(const tl_map *map, const uint64_t *key) {
     uint64_t hash = 0;
+    if (!map->counter) {
+        for (size_t i = 0; i < map->key_words; i++)
+            hash = tl_hash_mix(hash, key[i]);
+        return hash;
+    }
     for (size_t i = 0; i < map->key_words; i++)
-        hash = tl_hash_mix(hash, key[i]);
-    return hash;
+        hash = tl_hash_mix(hash, i + 1 == map->counter ? key[i] / RUN : key[i]);
+    /* One more round, since runs that start at even distances would collide as wholes. */
+    return tl_hash_mix(hash, 0) + key[map->counter - 1] % RUN;
+}
+
+/* A probe leaps over a run. An odd step reaches every slot. */
+static size_t next_slot(const tl_map *map, size_t slot) {
+    return (slot + (map->counter ? RUN + 1 : 1)) & map->slot_mask;
+}
+
+/* The word in which most of the latest keys lie close to the one before, if that is common. */
+static size_t find_counter(const tl_map *map) {
+    size_t counter = 0;
+    size_t most = SAMPLED_KEYS / 8;
+    for (size_t word = 0; map->count >= LARGE_MAP && word < map->key_words; word++) {
+        size_t steps = 0;
+        for (size_t i = map->count - SAMPLED_KEYS; i < map->count; i++) {
+            uint64_t change = tl_map_key(map, i)[word] ^ tl_map_key(map, i - 1)[word];
+            steps += change && change < RUN;
+        }
+        counter = steps > most ? word + 1 : counter;
+        most = TL_MAX(most, steps);
+    }
+    return counter;
 }
 
 /* A slot holds its entry's index + 1 under `slot_mask`, and bits of the hash above. So a probe seldom reads
@@ -47,8 +79,17 @@ static size_t probe(const tl_map *map, const uint64_t *key, uint64_t hash) {
     size_t slot = hash & map->slot_mask;
     while (map->slots[slot] && ((map->slots[slot] ^ tag_of(map, hash)) > map->slot_mask ||
                                 !same_key(map, tl_map_key(map, index_at(map, slot)), key)))
-        slot = (slot + 1) & map->slot_mask;
+        slot = next_slot(map, slot);
     return slot;
+}
+
+/* Gives a slot to an entry that has none. */
+static void place(tl_map *map, size_t index) {
+    uint64_t hash = hash_of(map, tl_map_key(map, index));
+    size_t slot = hash & map->slot_mask;
+    while (map->slots[slot])
+        slot = next_slot(map, slot);
+    fill_slot(map, slot, hash, index);
 }
 
 static bool grow(tl_map *map) {
@@ -66,12 +107,11 @@ static bool grow(tl_map *map) {
     map->slots = slots;
     map->capacity = capacity;
     map->slot_mask = capacity * 2 - 1;
+    map->counter = find_counter(map);
     for (size_t i = 0; i < map->count; i++) {
-        uint64_t hash = hash_of(map, tl_map_key(map, i));
-        size_t slot = hash & map->slot_mask;
-        while (slots[slot])
-            slot = (slot + 1) & map->slot_mask;
-        fill_slot(map, slot, hash, i);
+        if (map->count >= LARGE_MAP && i + AHEAD < map->count)
+            __builtin_prefetch(&slots[hash_of(map, tl_map_key(map, i + AHEAD)) & map->slot_mask]);
+        place(map, i);
     }
     return true;
 }
@@ -94,22 +134,18 @@ void *tl_map_put(tl_map *map, const uint64_t *key) {
     uint64_t *entry = tl_map_key(map, map->count);
     memset(entry, 0, map->entry_words * sizeof *entry);
     memcpy(entry, key, map->key_words * sizeof *entry);
-    uint64_t hash = hash_of(map, key);
-    fill_slot(map, probe(map, key, hash), hash, map->count);
+    place(map, map->count);
     return tl_map_value(map, map->count++);
 }
 
-/* Later members of the run move back, so that no probe stops early at the hole. */
+/* Those that follow are placed again, so that no probe stops early at the hole. */
 static void clear_slot(tl_map *map, size_t hole) {
-    size_t mask = map->slot_mask;
-    for (size_t slot = (hole + 1) & mask; map->slots[slot]; slot = (slot + 1) & mask) {
-        size_t home = hash_of(map, tl_map_key(map, index_at(map, slot))) & mask;
-        if (((slot - home) & mask) >= ((slot - hole) & mask)) {
-            map->slots[hole] = map->slots[slot];
-            hole = slot;
-        }
-    }
     map->slots[hole] = 0;
+    for (size_t slot = next_slot(map, hole); map->slots[slot]; slot = next_slot(map, slot)) {
+        size_t index = index_at(map, slot);
+        map->slots[slot] = 0;
+        place(map, index);
+    }
 }
 
 void tl_map_remove(tl_map *map, const uint64_t *key) {

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t *slots;   /* lead to entries; 0 where empty */
     size_t count, capacity, slot_mask;
     size_t key_words, entry_words;
+    size_t counter; /* the word that counts up from key to key, from 1; 0 for none */
 } tl_map;
 
 /* Allocates nothing. Values are aligned to 8 bytes. */

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { SHARDS = 16, PAGE_STRINGS = 1 << 13, PAGES = 1 << 15 };
+enum { SHARDS = 16, PAGE_STRINGS = 1 << 13, PAGES = 1 << 15, LONGEST_ENDING = 12 };
 
 typedef struct {
     uint32_t hash;
@@ -109,7 +109,7 @@ static tl_string_id store(tl_pool *pool, pool_shard *shard, tl_slice text) {
 }
 
 static tl_string_id intern_locked(tl_pool *pool, pool_shard *shard, tl_slice text, uint32_t hash) {
-    if (shard->count * 3 >= shard->capacity * 2 && !grow_shard(shard))
+    if (shard->count * 2 >= shard->capacity && !grow_shard(shard))
         return 0;
     size_t at = hash & (shard->capacity - 1);
     for (; shard->slots[at].id; at = (at + 1) & (shard->capacity - 1))
@@ -119,8 +119,19 @@ static tl_string_id intern_locked(tl_pool *pool, pool_shard *shard, tl_slice tex
     return shard->slots[at].id;
 }
 
+/* Where texts are many, they are mostly numbered. Those that differ only in their last digit get neighbouring
+ * slots, so that one miss of the processor's caches serves ten. */
+static uint64_t hash_of(tl_slice text) {
+    for (size_t at = text.length; at-- > text.length - TL_MIN(text.length, LONGEST_ENDING);)
+        if (tl_is_digit(text.data[at]))
+            return tl_hash_mix(tl_hash_slice((tl_slice){text.data, at}) * 3,
+                               tl_hash_slice(tl_slice_from(text, at + 1))) +
+                   (uint64_t)text.data[at];
+    return tl_hash_slice(text);
+}
+
 tl_string_id tl_pool_intern(tl_pool *pool, tl_slice text) {
-    uint64_t hash = tl_hash_slice(text);
+    uint64_t hash = hash_of(text);
     pool_shard *shard = &pool->shards[(hash >> 32) % SHARDS];
     pthread_mutex_lock(&shard->lock);
     tl_string_id id = intern_locked(pool, shard, text, (uint32_t)hash);

@@ -1,8 +1,11 @@
 #include "model/table.h"
 
 #include "base/text.h"
+#include "model/order.h"
 
 #include <stdlib.h>
+
+enum { LEAST_PRUNED_ROWS = 1024 };
 
 tl_table *tl_table_new(const char *name, const char *title, const tl_column *columns, size_t count) {
     tl_table *table = calloc(1, sizeof *table);
@@ -120,36 +123,35 @@ bool tl_ordering_parse(const char *text, const tl_column *columns, size_t count,
 }
 
 int tl_ordering_compare(tl_ordering ordering, tl_value a, tl_value b) {
-    int order = tl_value_compare(a, b);
-    return ordering.descending && a.type != TL_NULL && b.type != TL_NULL ? -order : order;
+    return tl_compare_directed(a, b, ordering.descending);
 }
 
 typedef struct {
     const tl_ordering *orderings;
-    size_t count, width;
+    size_t count;
 } row_order;
 
-static int compare_rows(const void *left, const void *right, void *context) {
+static tl_value cell_to_order_by(const void *row, size_t index, const void *context) {
     const row_order *by = context;
-    const tl_value *a = left;
-    const tl_value *b = right;
-    int order = 0;
-    for (size_t i = 0; i < by->count && !order; i++)
-        order = tl_ordering_compare(by->orderings[i], a[by->orderings[i].column], b[by->orderings[i].column]);
-    for (size_t i = 0; i < by->width && !order; i++)
-        order = tl_value_compare(a[i], b[i]);
-    return order;
+    return ((const tl_value *)row)[index < by->count ? by->orderings[index].column : index - by->count];
 }
 
 void tl_table_arrange(tl_table *table, const tl_ordering *orderings, size_t count, size_t limit) {
-    row_order by = {orderings, count, table->columns.count};
-    if (table->row_count)
-        qsort_r(table->cells.items, table->row_count, by.width * sizeof(tl_value), compare_rows, &by);
+    size_t width = table->columns.count;
+    tl_order order = {cell_to_order_by, &(row_order){orderings, count}, count + width};
+    for (size_t i = 0; i < count; i++)
+        order.descending |= (uint64_t)orderings[i].descending << i;
+    tl_order_items(&order, table->cells.items, table->row_count, width * sizeof(tl_value), limit);
     if (limit && table->row_count > limit) {
         table->omitted_rows += table->row_count - limit;
         table->row_count = limit;
-        table->cells.count = limit * by.width;
+        table->cells.count = limit * width;
     }
+}
+
+void tl_table_prune(tl_table *table, const tl_ordering *orderings, size_t count, size_t limit) {
+    if (limit && table->row_count / 2 > TL_MAX(limit, LEAST_PRUNED_ROWS))
+        tl_table_arrange(table, orderings, count, limit);
 }
 
 const char *tl_table_name(const tl_table *table) {

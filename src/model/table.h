@@ -100,3 +100,5 @@ bool tl_ordering_parse(const char *text, const tl_column *columns, size_t count,
 int tl_ordering_compare(tl_ordering ordering, tl_value a, tl_value b);
 /* Sorts by each ordering in turn and then by every column, and keeps `limit` rows (0 for all). */
 void tl_table_arrange(tl_table *table, const tl_ordering *orderings, size_t count, size_t limit);
+/* While rows are still added: once there are many, drops those that cannot be among the first `limit`. */
+void tl_table_prune(tl_table *table, const tl_ordering *orderings, size_t count, size_t limit);

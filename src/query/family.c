@@ -38,8 +38,7 @@ tl_link tl_link_of(const tl_batch *batch, size_t row) {
 }
 
 bool tl_family_add(tl_sorter *sorter, uint64_t family, const tl_link *link, tl_error *error) {
-    tl_link *copy = tl_sorter_add(sorter, (tl_sort_key){family, (uint64_t)link->ts - (uint64_t)INT64_MIN},
-                                  link->size, error);
+    tl_link *copy = tl_sorter_add(sorter, (tl_sort_key){family, tl_sort_word(link->ts)}, link->size, error);
     if (!copy)
         return false;
     memcpy(copy, link, link->size);

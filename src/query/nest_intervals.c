@@ -47,7 +47,7 @@ bool tl_add_intervals(tl_sorter *sorter, const tl_batch *batch, tl_error *error)
             continue;
         uint64_t track = track_of(batch, row);
         tl_sort_key key = {batch->repeats_events ? tl_hash_mix(track, batch->window[row]) : track,
-                           (uint64_t)batch->ts[row] - (uint64_t)INT64_MIN};
+                           tl_sort_word(batch->ts[row])};
         span *s = tl_sorter_add(sorter, key, sizeof *s, error);
         if (!s)
             return false;

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 enum {
+    AHEAD = 16,
+    CACHE_LINE = 64,
     WRITE_SIZE = 256 << 10,
     SMALLEST_READ = 4 << 10,
     LARGEST_READ = 256 << 10,
@@ -21,16 +23,11 @@ typedef struct {
     uint64_t size; /* a multiple of 8 */
 } header;
 
-typedef struct {
-    tl_sort_key key;
-    size_t offset;
-} entry;
-
 /* Sorted records: in memory through `entries`, or a range of a file through `bytes`. */
 typedef struct {
     tl_buffer bytes;
-    TL_ARRAY(entry) entries;
-    size_t next; /* an entry, or an offset in `bytes` */
+    TL_ARRAY(tl_sort_entry) entries; /* their places are offsets in `bytes` */
+    size_t next;                     /* an entry, or an offset in `bytes` */
     bool on_disk;
     int file;
     uint64_t offset, end;
@@ -40,7 +37,8 @@ typedef struct {
 struct tl_sorter {
     tl_sort_order order;
     run filling;
-    TL_ARRAY(run) runs; /* once reading starts: a heap, by current record */
+    TL_ARRAY(run) runs;
+    TL_ARRAY(tl_sort_entry) heap; /* while reading: the unfinished runs, by their current records */
     TL_ARRAY(int) files;
     uint64_t file_size; /* of the first file, to which this sorter spills */
     tl_sort_key cutoff;
@@ -70,16 +68,23 @@ void tl_sorter_free(tl_sorter *sorter) {
     for (size_t i = 0; i < sorter->files.count; i++)
         close(sorter->files.items[i]);
     free(sorter->runs.items);
+    free(sorter->heap.items);
     free(sorter->files.items);
     free(sorter);
 }
 
-static int compare_keys(tl_sort_key a, tl_sort_key b) {
-    return a.major != b.major ? TL_ORDER(a.major, b.major) : TL_ORDER(a.minor, b.minor);
-}
-
 static const header *header_at(const run *r, size_t offset) {
     return (const void *)(r->bytes.data + offset);
+}
+
+/* Of a run in memory. Sorted records lie anywhere, so a later one is fetched meanwhile. */
+static const header *record_at(const run *r, size_t index) {
+    if (index + AHEAD < r->entries.count) {
+        const char *later = r->bytes.data + r->entries.items[index + AHEAD].place;
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + CACHE_LINE);
+    }
+    return header_at(r, r->entries.items[index].place);
 }
 
 static tl_slice whole_record(const header *h) {
@@ -90,40 +95,19 @@ static int break_tie(const tl_sorter *sorter, const header *a, const header *b) 
     return sorter->order.compare ? sorter->order.compare(a + 1, b + 1, sorter->order.context) : 0;
 }
 
-static bool entry_precedes(const tl_sorter *sorter, const entry *a, const entry *b) {
-    int order = compare_keys(a->key, b->key);
-    const run *r = &sorter->filling;
-    return (order ? order : break_tie(sorter, header_at(r, a->offset), header_at(r, b->offset))) < 0;
-}
-
-/* A merge sort: traces are nearly in order, and then most merges are one comparison. */
-static bool sort_entries(const tl_sorter *sorter, entry *entries, size_t count, entry *spare,
-                         tl_error *error) {
-    if (count < 2)
-        return true;
-    size_t half = count / 2;
-    if (!sort_entries(sorter, entries, half, spare, error) ||
-        !sort_entries(sorter, entries + half, count - half, spare, error) ||
-        (count >= RECORDS_BETWEEN_POLLS && !tl_may_go_on(error)))
-        return false;
-    size_t first = half;
-    while (first && entry_precedes(sorter, &entries[half], &entries[first - 1]))
-        first--;
-    memcpy(spare, entries + first, (half - first) * sizeof *spare);
-    for (size_t left = 0, right = half, to = first; to < right; to++)
-        entries[to] = right < count && entry_precedes(sorter, &entries[right], &spare[left])
-                          ? entries[right++]
-                          : spare[left++];
-    return true;
+static int break_tie_in_filling(size_t left, size_t right, const void *context) {
+    const tl_sorter *sorter = context;
+    return break_tie(sorter, header_at(&sorter->filling, left), header_at(&sorter->filling, right));
 }
 
 static bool sort_filling(tl_sorter *sorter, tl_error *error) {
     run *r = &sorter->filling;
-    entry *spare = malloc((r->entries.count / 2 + 1) * sizeof *spare);
-    if (!spare)
+    tl_sorting sorting = {malloc((r->entries.count + 1) * sizeof(tl_sort_entry)), break_tie_in_filling,
+                          sorter, error};
+    if (!sorting.spare)
         return tl_out_of_memory(error);
-    bool is_sorted = sort_entries(sorter, r->entries.items, r->entries.count, spare, error);
-    free(spare);
+    bool is_sorted = tl_sort_entries(&sorting, r->entries.items, r->entries.count);
+    free(sorting.spare);
     if (!is_sorted)
         return false;
     if (sorter->order.limit && r->entries.count >= sorter->order.limit) {
@@ -149,7 +133,7 @@ static bool spill(tl_sorter *sorter, tl_error *error) {
     tl_buffer out = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < r->entries.count; i++) {
-        tl_buffer_add(&out, whole_record(header_at(r, r->entries.items[i].offset)));
+        tl_buffer_add(&out, whole_record(record_at(r, i)));
         if (out.length < WRITE_SIZE && i + 1 < r->entries.count)
             continue;
         ok = out.failed ? tl_out_of_memory(error)
@@ -167,8 +151,8 @@ static bool spill(tl_sorter *sorter, tl_error *error) {
 static bool compact(run *r, tl_error *error) {
     tl_buffer kept = {0};
     for (size_t i = 0; i < r->entries.count; i++) {
-        const header *h = header_at(r, r->entries.items[i].offset);
-        r->entries.items[i].offset = kept.length;
+        const header *h = header_at(r, r->entries.items[i].place);
+        r->entries.items[i].place = kept.length;
         tl_buffer_add(&kept, whole_record(h));
     }
     tl_buffer_free(&r->bytes);
@@ -178,14 +162,14 @@ static bool compact(run *r, tl_error *error) {
 
 static bool make_room(tl_sorter *sorter, tl_error *error) {
     run *r = &sorter->filling;
-    size_t used = r->bytes.length + r->entries.count * sizeof(entry) * 3 / 2;
+    size_t used = r->bytes.length + r->entries.count * sizeof(tl_sort_entry) * 2;
     if (sorter->order.limit && r->entries.count / 4 > sorter->order.limit && used > SMALL_LIMIT_MEMORY)
         return sort_filling(sorter, error) && compact(r, error);
     return used < sorter->order.memory || (sort_filling(sorter, error) && spill(sorter, error));
 }
 
 bool tl_sorter_wants(const tl_sorter *sorter, tl_sort_key key) {
-    return compare_keys(key, sorter->cutoff) <= 0;
+    return tl_sort_key_compare(key, sorter->cutoff) <= 0;
 }
 
 void *tl_sorter_add(tl_sorter *sorter, tl_sort_key key, size_t size, tl_error *error) {
@@ -194,7 +178,7 @@ void *tl_sorter_add(tl_sorter *sorter, tl_sort_key key, size_t size, tl_error *e
     run *r = &sorter->filling;
     size = (size + 7) / 8 * 8;
     header *h = (void *)tl_buffer_room(&r->bytes, sizeof *h + size);
-    if (!h || !tl_array_push(&r->entries, (entry){key, r->bytes.length})) {
+    if (!h || !tl_array_push(&r->entries, (tl_sort_entry){key, r->bytes.length})) {
         tl_out_of_memory(error);
         return NULL;
     }
@@ -247,10 +231,8 @@ static bool read_ahead(const tl_sorter *sorter, run *r, size_t needed, tl_error 
 static bool advance(const tl_sorter *sorter, run *r, tl_error *error) {
     r->current = NULL;
     if (!r->on_disk) {
-        if (r->next + 8 < r->entries.count)
-            __builtin_prefetch(header_at(r, r->entries.items[r->next + 8].offset));
         if (r->next < r->entries.count)
-            r->current = header_at(r, r->entries.items[r->next++].offset);
+            r->current = record_at(r, r->next++);
     } else if (r->next < r->bytes.length || r->offset < r->end) {
         if (!read_ahead(sorter, r, sizeof(header), error) ||
             !read_ahead(sorter, r, whole_record(header_at(r, r->next)).length, error))
@@ -261,37 +243,55 @@ static bool advance(const tl_sorter *sorter, run *r, tl_error *error) {
     return true;
 }
 
-/* A finished run comes after all others. */
-static bool run_precedes(const tl_sorter *sorter, const run *a, const run *b) {
-    if (!a->current || !b->current)
-        return a->current;
-    int order = compare_keys(a->current->key, b->current->key);
-    return (order ? order : break_tie(sorter, a->current, b->current)) < 0;
+static bool run_precedes(const tl_sorter *sorter, const tl_sort_entry *a, const tl_sort_entry *b) {
+    int order = tl_sort_key_compare(a->key, b->key);
+    const run *runs = sorter->runs.items;
+    return (order ? order : break_tie(sorter, runs[a->place].current, runs[b->place].current)) < 0;
 }
 
 static void sift_down(tl_sorter *sorter, size_t at) {
-    run *runs = sorter->runs.items;
-    for (size_t child; (child = 2 * at + 1) < sorter->runs.count; at = child) {
-        child += child + 1 < sorter->runs.count && run_precedes(sorter, &runs[child + 1], &runs[child]);
-        if (!run_precedes(sorter, &runs[child], &runs[at]))
-            return;
-        run held = runs[at];
-        runs[at] = runs[child];
-        runs[child] = held;
+    tl_sort_entry *heap = sorter->heap.items;
+    tl_sort_entry moved = heap[at];
+    for (size_t child; (child = 2 * at + 1) < sorter->heap.count; at = child) {
+        child += child + 1 < sorter->heap.count && run_precedes(sorter, &heap[child + 1], &heap[child]);
+        if (!run_precedes(sorter, &heap[child], &moved))
+            break;
+        heap[at] = heap[child];
     }
+    heap[at] = moved;
+}
+
+static bool start_reading(tl_sorter *sorter, tl_error *error) {
+    if (!close_filling(sorter, error))
+        return false;
+    for (size_t i = 0; i < sorter->runs.count; i++) {
+        run *r = &sorter->runs.items[i];
+        if (!advance(sorter, r, error))
+            return false;
+        if (r->current && !tl_array_push(&sorter->heap, (tl_sort_entry){r->current->key, i}))
+            return tl_out_of_memory(error);
+    }
+    for (size_t i = sorter->heap.count / 2; i-- > 0;)
+        sift_down(sorter, i);
+    return sorter->is_reading = true;
+}
+
+static bool advance_first(tl_sorter *sorter, tl_error *error) {
+    if (!sorter->heap.count)
+        return true;
+    tl_sort_entry *first = sorter->heap.items;
+    run *r = &sorter->runs.items[first->place];
+    if (!advance(sorter, r, error))
+        return false;
+    *first = r->current ? (tl_sort_entry){r->current->key, first->place} : first[--sorter->heap.count];
+    sift_down(sorter, 0);
+    return ++sorter->records_read % RECORDS_BETWEEN_POLLS || tl_may_go_on(error);
 }
 
 bool tl_sorter_next(tl_sorter *sorter, const void **record, tl_sort_key *key, tl_error *error) {
-    if ((!sorter->is_reading && !close_filling(sorter, error)) ||
-        (++sorter->records_read % RECORDS_BETWEEN_POLLS == 0 && !tl_may_go_on(error)))
+    if (!(sorter->is_reading ? advance_first : start_reading)(sorter, error))
         return false;
-    for (size_t i = sorter->is_reading ? 1 : sorter->runs.count; i-- > 0;) {
-        if (!advance(sorter, &sorter->runs.items[i], error))
-            return false;
-        sift_down(sorter, i);
-    }
-    sorter->is_reading = true;
-    const header *first = sorter->runs.items[0].current;
+    const header *first = sorter->heap.count ? sorter->runs.items[sorter->heap.items[0].place].current : NULL;
     *record = first ? first + 1 : NULL;
     if (first)
         *key = first->key;

@@ -3,21 +3,9 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/sort.h"
 
-/* Records are ordered by their two words, and then by `compare`, which must leave no ties. */
-typedef struct {
-    uint64_t major, minor;
-} tl_sort_key;
-
-/* A signed number as a word of a key, and back. */
-static inline uint64_t tl_sort_word(int64_t number) {
-    return (uint64_t)number ^ (uint64_t)INT64_MIN;
-}
-
-static inline int64_t tl_sorted_number(uint64_t word) {
-    return (int64_t)(word ^ (uint64_t)INT64_MIN);
-}
-
+/* Records are ordered by their keys, and then by `compare`, which must leave no ties. */
 typedef struct {
     int (*compare)(const void *left, const void *right, const void *context); /* NULL if ties never show */
     const void *context;

@@ -44,11 +44,34 @@ TEST(random_changes_agree_with_an_array) {
     tl_map_free(&map);
 }
 
+/* Keys count up in one word and then in the other, so the map changes how it places them. */
+TEST(a_large_map_of_counted_keys_finds_and_removes) {
+    enum { KEYS = 80000 };
+    tl_map map = tl_map_make(2, sizeof(uint64_t));
+    for (uint64_t i = 0; i < KEYS; i++) {
+        uint64_t key[2] = {0};
+        key[i < KEYS / 2] = i;
+        *(uint64_t *)tl_map_put(&map, key) = i;
+        key[i < KEYS / 2] = i - 1;
+        if (i % 4 == 1)
+            tl_map_remove(&map, key);
+    }
+    assert_int_equal(map.counter, 1);
+    for (uint64_t i = 0; i < KEYS; i++) {
+        uint64_t key[2] = {0};
+        key[i < KEYS / 2] = i;
+        const uint64_t *value = tl_map_find(&map, key);
+        assert_int_equal(value ? *value : 0, i % 4 ? i : 0);
+    }
+    tl_map_free(&map);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_empty_map_finds_nothing),
         cmocka_unit_test(entries_lie_in_the_order_of_adding),
         cmocka_unit_test(random_changes_agree_with_an_array),
+        cmocka_unit_test(a_large_map_of_counted_keys_finds_and_removes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
