@@ -1,6 +1,6 @@
 #include "analyses/io/tally.h"
 
-#include "query/sorter.h"
+#include "base/sort.h"
 
 void io_sum_add(io_sum *into, const io_sum *from) {
     into->ns += from->ns;
