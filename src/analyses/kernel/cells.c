@@ -44,7 +44,7 @@ tl_value kernel_result_name(const kernel_report *report, int64_t result) {
 }
 
 static tl_value thread_cell(const kernel_report *report, kernel_thread_id id, cell_number cell) {
-    const kernel_thread *thread = kernel_thread_at(&report->model, id);
+    const kernel_thread *thread = kernel_thread_at(report->model, id);
     if (!thread)
         return tl_null();
     if (cell == CELL_tid || cell == CELL_waker_tid)
@@ -85,7 +85,7 @@ tl_value kernel_cell(kernel_report *report, const kernel_operation *operation, u
     case CELL_syscall: return kernel_name(report, operation->name);
     case CELL_disk:
         return operation->kind == KERNEL_BLOCK
-                   ? kernel_name(report, kernel_disk_name(&report->model, operation->number))
+                   ? kernel_name(report, kernel_disk_name(report->model, operation->number))
                    : tl_null();
     case CELL_file: return kernel_name(report, operation->file.name);
     case CELL_target: return kernel_name(report, operation->target.name);

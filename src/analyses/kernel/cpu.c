@@ -44,7 +44,7 @@ static void add_thread(const kernel_row *row) {
     *cells++ = tl_uint(sums[BUSY_NS]);
     *cells++ = kernel_percent(sums[BUSY_NS], row->window_ns);
     *cells++ =
-        row->report->classes.declared & KERNEL_EVENT_BIT(MIGRATION) ? tl_uint(sums[MIGRATIONS]) : tl_null();
+        row->report->classes->declared & KERNEL_EVENT_BIT(MIGRATION) ? tl_uint(sums[MIGRATIONS]) : tl_null();
     *cells = kernel_counted_keys(row);
 }
 

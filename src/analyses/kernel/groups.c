@@ -31,14 +31,14 @@ kernel_group *kernel_group_of(kernel_report *report, size_t family, uint64_t win
     if (TL_LIKELY(key && key[0] == window && key[1] == first && key[2] == second && key[3] == third))
         return tl_map_value(groups, *recent);
     kernel_group *group = tl_map_put(groups, (uint64_t[]){window, first, second, third});
-    report->model.is_stopped |= !group;
+    report->model->is_stopped |= !group;
     if (group)
         *recent = (uint32_t)tl_map_index(groups, group);
     return group ? group : &report->spare_group;
 }
 
 static tl_summary *summary_of(kernel_report *report, kernel_group *group, size_t index) {
-    if (TL_UNLIKELY(!group->summaries[index]) && !report->model.is_stopped)
+    if (TL_UNLIKELY(!group->summaries[index]) && !report->model->is_stopped)
         group->summaries[index] = calloc(1, sizeof(tl_summary));
     return group->summaries[index];
 }
@@ -46,7 +46,7 @@ static tl_summary *summary_of(kernel_report *report, kernel_group *group, size_t
 void kernel_add_value(kernel_report *report, kernel_group *group, size_t index, int64_t value) {
     tl_summary *summary = summary_of(report, group, index);
     if (!summary || !tl_summary_add(summary, value))
-        report->model.is_stopped = true;
+        report->model->is_stopped = true;
 }
 
 void kernel_add_count(kernel_report *report, kernel_group *group, int64_t key, uint64_t count) {
@@ -55,13 +55,13 @@ void kernel_add_count(kernel_report *report, kernel_group *group, int64_t key, u
             group->counts.items[i].count += count;
             return;
         }
-    if (group->counts.count < MOST_COUNTS && !report->model.is_stopped)
-        report->model.is_stopped = !tl_array_push(&group->counts, (kernel_count){key, count});
+    if (group->counts.count < MOST_COUNTS && !report->model->is_stopped)
+        report->model->is_stopped = !tl_array_push(&group->counts, (kernel_count){key, count});
 }
 
 void kernel_add_sample(kernel_report *report, tl_series series, int64_t value) {
-    if (report->views & TL_VIEW_FREQ && !report->model.is_stopped)
-        report->model.is_stopped =
+    if (report->views & TL_VIEW_FREQ && !report->model->is_stopped)
+        report->model->is_stopped =
             !tl_distributions_add(&report->distributions, series, value, &report->error);
 }
 
@@ -73,18 +73,18 @@ static void merge_group(kernel_report *report, kernel_group *into, const kernel_
     for (size_t i = 0; i < TL_COUNT(from->summaries); i++)
         if (from->summaries[i] &&
             !(summary_of(report, into, i) && tl_summary_merge(into->summaries[i], from->summaries[i])))
-            report->model.is_stopped = true;
+            report->model->is_stopped = true;
 }
 
 static void roll_up(kernel_report *report, const kernel_tally *tally, tl_map *merged) {
     const tl_map *groups = &report->families[tally->family];
-    for (size_t i = 0; i < groups->count && !report->model.is_stopped; i++) {
+    for (size_t i = 0; i < groups->count && !report->model->is_stopped; i++) {
         uint64_t key[1 + KERNEL_KEYS];
         memcpy(key, tl_map_key(groups, i), sizeof key);
         for (size_t j = 0; j < KERNEL_KEYS; j++)
             key[1 + j] = tally->kept_keys >> j & 1 ? key[1 + j] : 0;
         kernel_group *group = tl_map_put(merged, key);
-        report->model.is_stopped = !group;
+        report->model->is_stopped = !group;
         if (group)
             merge_group(report, group, tl_map_value(groups, i));
     }
@@ -92,12 +92,12 @@ static void roll_up(kernel_report *report, const kernel_tally *tally, tl_map *me
 
 tl_value *kernel_new_row(const kernel_row *row) {
     tl_value *cells = tl_table_add_row(row->table);
-    row->report->model.is_stopped |= !cells;
+    row->report->model->is_stopped |= !cells;
     return cells ? cells : row->report->spare_row;
 }
 
 tl_value *kernel_fill_thread(const kernel_row *row, uint64_t id, tl_value *cells) {
-    const kernel_thread *thread = kernel_thread_at(&row->report->model, (kernel_thread_id)id);
+    const kernel_thread *thread = kernel_thread_at(row->report->model, (kernel_thread_id)id);
     if (thread) {
         cells[0] = tl_int(thread->tid);
         cells[1] = kernel_name(row->report, thread->name);
@@ -191,7 +191,7 @@ static bool add_tally(kernel_report *report, const kernel_tally *tally, tl_answe
         orderings[0] = orderings[1];
     tl_window_tables_finish(&tables, orderings, TL_COUNT(orderings), run->limit);
     kernel_free_groups(&merged);
-    return ok && !report->model.is_stopped;
+    return ok && !report->model->is_stopped;
 }
 
 bool kernel_add_tables(kernel_report *report, tl_answer *answer, tl_error *error) {

@@ -109,7 +109,7 @@ static const tl_column file_columns[] = {
 static void add_file(const kernel_row *row) {
     tl_buffer owners = {0};
     for (size_t i = 0; i < row->group->counts.count; i++) {
-        const kernel_thread *thread = row->report->model.threads.items[row->group->counts.items[i].key - 1];
+        const kernel_thread *thread = row->report->model->threads.items[row->group->counts.items[i].key - 1];
         tl_buffer_repeat(&owners, ", ", i > 0);
         if (i == LISTED_OWNERS)
             tl_buffer_add_string(&owners, "...");
@@ -185,7 +185,7 @@ static const tl_column disk_columns[] = {DISK_COLUMN,
 static void add_disk(const kernel_row *row) {
     const uint64_t *sums = row->group->sums;
     tl_value *cells = kernel_new_row(row);
-    *cells++ = kernel_name(row->report, kernel_disk_name(&row->report->model, (int64_t)row->keys[0]));
+    *cells++ = kernel_name(row->report, kernel_disk_name(row->report->model, (int64_t)row->keys[0]));
     for (size_t i = BYTES; i <= DISCARDED_BYTES; i++)
         *cells++ = tl_uint(sums[i]);
     *cells++ = tl_uint((sums[BYTES] + sums[BYTES + 1]) / SECTOR_BYTES);
@@ -210,7 +210,7 @@ static void name_series(void *self, tl_series series, tl_series_name *name) {
     kernel_report *report = self;
     bool is_disk = series.kind == KERNEL_NO_ACTION;
     const char *text =
-        is_disk ? tl_pool_text(report->run->pool, kernel_disk_name(&report->model, (int64_t)series.id)).data
+        is_disk ? tl_pool_text(report->run->pool, kernel_disk_name(report->model, (int64_t)series.id)).data
                 : kernel_action_names[series.kind];
     tl_buffer_printf(&name->label, is_disk ? "disk: %s" : "%s", text);
     tl_buffer_printf(&name->title, is_disk ? "Latencies of disk %s" : "Latencies of %s calls", text);

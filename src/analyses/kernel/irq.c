@@ -32,7 +32,7 @@ static tl_value kind_name(uint64_t kind) {
 }
 
 static tl_value name_of(kernel_report *report, uint64_t kind, uint64_t number) {
-    return kernel_name(report, kernel_irq_name(&report->model, (kernel_kind)kind, (int64_t)number));
+    return kernel_name(report, kernel_irq_name(report->model, (kernel_kind)kind, (int64_t)number));
 }
 
 /* clang-format off */

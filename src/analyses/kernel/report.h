@@ -85,21 +85,35 @@ typedef struct {
     tl_map numbers;
 } kernel_set;
 
-/* It hears each selected operation that starts in the range. */
+/* Each callback may be NULL. They get selected operations. */
 typedef struct {
+    /* One that starts in the range. */
     bool (*hear)(void *context, const kernel_report *report, const kernel_operation *operation,
                  tl_error *error);
     void *context;
+    /* The part of a run, a wait or a CPU that lies in the range. */
+    bool (*cover)(void *context, const kernel_operation *operation, int64_t begin_ns, int64_t end_ns,
+                  tl_error *error);
 } kernel_listener;
 
+/* One command's share of a pass. */
+typedef struct {
+    const tl_analysis *command;
+    unsigned usual_views; /* where the options name none */
+    kernel_listener listener;
+} kernel_part;
+
+enum { KERNEL_MOST_PARTS = 6 };
+
 struct kernel_report {
-    kernel_listener listener; /* zeroed for none */
+    kernel_listener listener;
+    const char *command;
     const kernel_analysis *analysis;
     tl_run *run;
     unsigned views;
-    unsigned listed_kinds; /* those that go into lists; of waits, only the preempted ever do */
-    kernel_classes classes;
-    kernel_model model;
+    unsigned listed_kinds;         /* those that go into lists; of waits, only the preempted ever do */
+    const kernel_classes *classes; /* these two are the pass's */
+    kernel_model *model;
     tl_error error; /* why the model was stopped, unless for want of memory */
 
     int64_t first_ns, last_ns; /* the range that counts */
@@ -132,6 +146,9 @@ bool kernel_check(const tl_analysis *analysis, tl_run *run, tl_error *error);
 /* The listener makes tables of its own, so no view is given unasked. */
 bool kernel_answer_aloud(const tl_analysis *analysis, tl_run *run, kernel_listener listener,
                          tl_answer *answer, tl_error *error);
+/* The tables of several commands from one reading. Those whose events the trace lacks give none. */
+bool kernel_answer_parts(const kernel_part *parts, size_t count, tl_run *run, tl_answer *answer,
+                         tl_error *error);
 
 extern const kernel_analysis kernel_io;
 
@@ -160,6 +177,18 @@ extern const kernel_analysis kernel_io;
 #define KERNEL_CPU_COLUMN {"cpu", TL_ROLE_LABEL, 0, "cpu.id"}
 #define KERNEL_COUNT_COLUMN {"count", TL_ROLE_AMOUNT}
 /* clang-format on */
+
+/* ---- report.c: the steps that a pass takes a report through ---- */
+
+/* Reads the options. The answer owns it. NULL on failure. */
+kernel_report *kernel_report_new(const kernel_part *part, tl_run *run, const kernel_classes *classes,
+                                 kernel_model *model, tl_answer *answer, tl_error *error);
+/* Once the sources are open. */
+bool kernel_report_begin(kernel_report *report, tl_answer *answer, tl_error *error);
+void kernel_report_observe(kernel_report *report, const kernel_operation *operation);
+/* Fails if the analysis needs threads, and no operation had one. */
+bool kernel_check_threads(const kernel_report *report, tl_error *error);
+bool kernel_report_finish(kernel_report *report, tl_answer *answer, tl_error *error);
 
 /* ---- groups.c. After a failure these stop the model, and do no harm. ---- */
 
@@ -214,9 +243,9 @@ static inline tl_value kernel_name(const kernel_report *report, uint64_t name) {
 /* NULL if it is not known. */
 static inline const kernel_thread *kernel_owner(const kernel_report *report,
                                                 const kernel_operation *operation) {
-    return kernel_thread_at(&report->model, operation->thread);
+    return kernel_thread_at(report->model, operation->thread);
 }
 
 static inline tl_string_id kernel_host(const kernel_report *report) {
-    return report->classes.source->facts.host;
+    return report->classes->source->facts.host;
 }

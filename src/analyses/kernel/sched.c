@@ -100,7 +100,7 @@ static void name_series(void *self, tl_series series, tl_series_name *name) {
         tl_buffer_printf(&name->label, "Priority: %lld", (long long)series.id);
         tl_buffer_printf(&name->title, " at priority %lld", (long long)series.id);
     } else if (series.kind == PER_TID) {
-        const kernel_thread *thread = report->model.threads.items[series.id - 1];
+        const kernel_thread *thread = report->model->threads.items[series.id - 1];
         tl_buffer_printf(&name->label, "TID: %lld", (long long)thread->tid);
         tl_buffer_printf(&name->title, " of %s (%lld)", tl_pool_text(report->run->pool, thread->name).data,
                          (long long)thread->tid);

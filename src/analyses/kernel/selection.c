@@ -64,8 +64,8 @@ bool kernel_read_selection(kernel_report *report, tl_error *error) {
 
 /* The kernel cuts a name short, so a longer one matches by its start. */
 bool kernel_choose_named(kernel_report *report, tl_error *error) {
-    for (size_t i = 0; i < report->model.threads.count; i++) {
-        tl_slice name = tl_pool_text(report->run->pool, report->model.threads.items[i]->name);
+    for (size_t i = 0; i < report->model->threads.count; i++) {
+        tl_slice name = tl_pool_text(report->run->pool, report->model->threads.items[i]->name);
         tl_item_walk walk = {0};
         bool is_named = false;
         for (tl_slice item; !is_named && tl_setting_item(report->run->settings, "procname", &walk, &item);)
@@ -89,7 +89,7 @@ static bool passes_filter(kernel_report *report, const kernel_operation *operati
                       .pid = thread ? thread->pid : TL_NONE,
                       .tid = thread ? thread->tid : TL_NONE,
                       .cpu = operation->cpu < 0 ? TL_NONE : operation->cpu,
-                      .host = report->classes.source->facts.host,
+                      .host = kernel_host(report),
                       .rank = TL_NONE,
                       .file = operation->file.name};
     tl_batch batch = {.pool = run->pool,
@@ -108,7 +108,7 @@ bool kernel_selects(kernel_report *report, const kernel_operation *operation) {
         return false;
     if (operation->kind == KERNEL_CPU || operation->kind == KERNEL_BLIND)
         return true;
-    const kernel_thread *thread = kernel_thread_at(&report->model, operation->thread);
+    const kernel_thread *thread = kernel_owner(report, operation);
     int64_t measure = kernel_measure(report, operation);
     bool is_within = KERNEL_BIT(operation->kind) & INSTANTS ||
                      (measure >= report->least && (report->most == TL_NONE || measure <= report->most));

@@ -5,14 +5,6 @@
 
 enum { STRIPS = 10, HISTOGRAMS = 10, LEAST_CALLS = 5 };
 
-static const tl_column columns[] = {{"series"},
-                                    {"low_ns", TL_ROLE_NS},
-                                    {"high_ns", TL_ROLE_NS},
-                                    {"count", TL_ROLE_AMOUNT},
-                                    {"busy_ns", TL_ROLE_NS, TL_SHOW_BAR}};
-
-const tl_schema survey_activity_schema = TL_SCHEMA("activity", "Activity over time", columns);
-
 typedef struct {
     const survey_census *census;
     uint64_t bin_ns;
@@ -24,14 +16,8 @@ typedef struct {
 } plan;
 
 typedef struct {
-    uint64_t count;
-    int64_t covering; /* how many more spans than in the bin before cover all of it */
-    tl_u128 partial_ns;
-} bin;
-
-typedef struct {
     const plan *plan;
-    bin strips[STRIPS][SURVEY_TIME_BINS];
+    survey_strip strips[STRIPS];
     survey_histogram histograms[HISTOGRAMS];
 } state;
 
@@ -49,22 +35,6 @@ static size_t index_of(const tl_string_id *ids, size_t count, tl_string_id id) {
     return at;
 }
 
-/* Times are from the recording's start. A file that has grown since the census may pass the last bin. */
-static void add_to_strip(bin *bins, uint64_t width, uint64_t begin, uint64_t dur, tl_kind kind,
-                         uint64_t count) {
-    uint64_t first = begin / width;
-    uint64_t last = kind == TL_SPAN ? (begin + dur) / width : first;
-    if (last >= SURVEY_TIME_BINS || last < first)
-        return;
-    bins[first].count += count;
-    bins[first].partial_ns += first == last ? dur : width - begin % width;
-    if (first == last)
-        return;
-    bins[first + 1].covering++;
-    bins[last].covering--;
-    bins[last].partial_ns += (begin + dur) % width;
-}
-
 static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
     (void)error;
     state *s = self;
@@ -79,10 +49,10 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
         if (name < p->name_count && kind == TL_SPAN && batch->dur[row] >= 0)
             survey_histogram_add(&s->histograms[name], (uint64_t)batch->dur[row]);
         if (extent)
-            add_to_strip(s->strips[index_of(p->series, p->series_count, keys[row])], p->bin_ns,
-                         (uint64_t)batch->ts[row] - (uint64_t)extent->origin_ns,
-                         (uint64_t)TL_MAX(batch->dur[row], 0), kind,
-                         kind == TL_AGGREGATE ? batch->calls[row].count : 1);
+            survey_strip_add(&s->strips[index_of(p->series, p->series_count, keys[row])], p->bin_ns,
+                             (uint64_t)batch->ts[row] - (uint64_t)extent->origin_ns,
+                             (uint64_t)TL_MAX(batch->dur[row], 0), kind == TL_SPAN,
+                             kind == TL_AGGREGATE ? batch->calls[row].count : 1);
     }
     return true;
 }
@@ -92,11 +62,7 @@ static bool merge_states(void *self, void *other, tl_error *error) {
     state *into = self;
     const state *from = other;
     for (size_t strip = 0; strip < STRIPS; strip++)
-        for (size_t i = 0; i < SURVEY_TIME_BINS; i++) {
-            into->strips[strip][i].count += from->strips[strip][i].count;
-            into->strips[strip][i].covering += from->strips[strip][i].covering;
-            into->strips[strip][i].partial_ns += from->strips[strip][i].partial_ns;
-        }
+        survey_strip_merge(&into->strips[strip], &from->strips[strip]);
     for (size_t name = 0; name < HISTOGRAMS; name++)
         for (size_t i = 0; i < SURVEY_DURATION_BINS; i++)
             into->histograms[name].counts[i] += from->histograms[name].counts[i];
@@ -137,7 +103,7 @@ static bool has_layers(const tl_map *categories) {
 }
 
 static plan make_plan(const survey *s) {
-    plan p = {s->census, s->census->span_ns / SURVEY_TIME_BINS + 1, has_layers(&s->census->categories)};
+    plan p = {s->census, survey_bin_ns(s), has_layers(&s->census->categories)};
     if (p.by_category)
         choose_categories(tl_inquiry_run(s->traces)->pool, &s->census->categories, &p);
     for (size_t row = 0; row < TL_MIN(tl_rows_of(s->top), SURVEY_READ_ROWS); row++) {
@@ -151,42 +117,23 @@ static plan make_plan(const survey *s) {
     return p;
 }
 
-static void add_strip(survey *s, tl_table *table, tl_value series, const bin *bins, uint64_t width) {
-    bool has_spans = false;
-    bool has_events = false;
-    for (size_t i = 0; i < SURVEY_TIME_BINS; i++) {
-        has_spans |= bins[i].partial_ns > 0;
-        has_events |= bins[i].count > 0;
-    }
-    int64_t covering = 0;
-    for (size_t i = 0; has_events && i < SURVEY_TIME_BINS && i * width <= s->census->span_ns; i++) {
-        tl_value *cells = tl_table_add_row(table);
-        if (!survey_has_memory(s, cells))
-            return;
-        covering += bins[i].covering;
-        cells[0] = series;
-        cells[1] = tl_wide((tl_i128)i * width);
-        cells[2] = tl_wide((tl_i128)(i + 1) * width);
-        cells[3] = tl_uint(bins[i].count);
-        cells[4] = has_spans ? tl_wide((tl_i128)bins[i].partial_ns + (tl_i128)covering * width) : tl_null();
-    }
-}
-
 void survey_activity(survey *s) {
     if (!s->is_report)
         return;
     const tl_pool *pool = tl_inquiry_run(s->traces)->pool;
     plan p = make_plan(s);
-    state *sums = survey_fold(s, (tl_fold){.context = &p, make_state, add_batch, merge_states, free},
-                              TL_NEED_CAT | TL_NEED_NESTING | TL_NEED_CLOCK);
+    state *sums = survey_fold(
+        s,
+        (tl_fold){.context = &p, .make = make_state, .add = add_batch, .merge = merge_states, .free = free},
+        TL_NEED_CAT | TL_NEED_NESTING | TL_NEED_CLOCK);
     tl_table *table = s->census->span_ns ? survey_new_table(s, &survey_activity_schema, SURVEY_CHART) : NULL;
     if (table && s->census->recordings > 1)
         table->title = "Activity over time, with each recording from its own start";
     for (size_t i = 0; table && i <= p.series_count; i++)
-        add_strip(s, table,
-                  i < p.series_count ? tl_pooled(pool, p.series[i]) : tl_text(TL_LITERAL("(all others)")),
-                  sums->strips[i], p.bin_ns);
-    table = survey_new_table(s, &survey_latency_schema, SURVEY_CHART);
+        survey_add_strip(
+            s, table, i < p.series_count ? tl_pooled(pool, p.series[i]) : tl_text(TL_LITERAL("(all others)")),
+            &sums->strips[i]);
+    table = survey_new_histograms(s, "How long calls take");
     for (size_t i = 0; table && i < p.name_count; i++)
         survey_add_histogram(s, table, tl_pooled(pool, p.names[i]), &sums->histograms[i]);
     free(sums);

@@ -4,23 +4,25 @@
 
 /* Files are separate recordings if the gaps between them are this many times the time that they cover. */
 enum { APART = 10 };
+/* Of a worker's share of "memory", for each name in each process. That is far more than it takes. */
+enum { PROCESS_BYTES = 4096 };
 
-typedef struct {
-    tl_string_id names[SURVEY_COMPARED_NAMES];
-    size_t count;
-} compared;
+#define NEEDED_COLUMNS (TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_HOST | TL_NEED_RANK | TL_NEED_NESTING)
 
 typedef struct {
     survey_census census; /* first, so that it can be freed as the state is */
-    const compared *compared;
+    const survey_census_plan *plan;
+    size_t most_processes;
 } state;
 
 static void *make_state(const void *context) {
+    const survey_census_plan *plan = context;
     state *s = malloc(sizeof *s);
     if (s)
         *s = (state){{tl_map_make(1, sizeof(survey_extent)), tl_map_make(1, sizeof(survey_sum)),
                       tl_map_make(SURVEY_PROCESS_WORDS, sizeof(survey_sum))},
-                     context};
+                     plan,
+                     plan->name_count ? SIZE_MAX : plan->run->memory / plan->run->jobs / PROCESS_BYTES};
     return s;
 }
 
@@ -43,7 +45,7 @@ static bool add_sum(tl_map *sums, const uint64_t *key, survey_sum part) {
 
 static bool add_extent(tl_map *extents, survey_extent part) {
     size_t known = extents->count;
-    survey_extent *extent = tl_map_put(extents, &part.order);
+    survey_extent *extent = tl_map_put(extents, &part.source->order);
     if (extent && extents->count == known) {
         part.first_ns = TL_MIN(part.first_ns, extent->first_ns);
         part.last_ns = TL_MAX(part.last_ns, extent->last_ns);
@@ -53,22 +55,31 @@ static bool add_extent(tl_map *extents, survey_extent part) {
     return extent;
 }
 
+static bool is_compared(const survey_census_plan *plan, tl_string_id name) {
+    for (size_t i = 0; i < plan->name_count; i++)
+        if (plan->names[i] == name)
+            return true;
+    return !plan->name_count;
+}
+
 /* Only a job's processes do like work. A browser's, say, do not. */
 static bool add_process(state *s, const tl_batch *batch, size_t row, survey_sum part) {
     bool has_rank = batch->rank[row] != TL_NONE;
-    for (size_t i = 0; i < s->compared->count; i++)
-        if (s->compared->names[i] == batch->name[row])
-            return add_sum(&s->census.processes,
-                           (uint64_t[]){i, (uint64_t)batch->rank[row], has_rank ? 0 : batch->host[row],
-                                        has_rank ? 0 : (uint64_t)batch->pid[row]},
-                           part);
-    return true;
+    if (s->census.lacks_processes || !(has_rank || batch->source->reading.has_global_ids) ||
+        !is_compared(s->plan, batch->name[row]))
+        return true;
+    s->census.lacks_processes = s->census.processes.count >= s->most_processes;
+    return add_sum(&s->census.processes,
+                   (uint64_t[]){batch->name[row], (uint64_t)batch->rank[row], has_rank ? 0 : batch->host[row],
+                                has_rank ? 0 : (uint64_t)batch->pid[row]},
+                   part);
 }
 
 static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
     state *s = self;
-    const tl_reading *reading = &batch->source->reading;
-    survey_extent extent = {batch->source->order, INT64_MAX, INT64_MIN};
+    survey_extent extent = {batch->source, batch->columns & TL_NEED_CLOCK, INT64_MAX, INT64_MIN};
+    survey_sum *category = NULL; /* of the last row, which the next mostly shares */
+    tl_string_id cat = 0;
     for (size_t row = 0; row < batch->count; row++) {
         uint64_t dur = (uint64_t)TL_MAX(batch->dur[row], 0);
         survey_sum part = {batch->kind[row] == TL_AGGREGATE ? batch->calls[row].count : 1, dur};
@@ -77,12 +88,14 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
             TL_MAX(extent.last_ns, batch->ts[row] + (batch->kind[row] == TL_SPAN ? (int64_t)dur : 0));
         if (batch->nesting[row] == TL_NESTS_NOWHERE)
             continue;
-        bool is_in_job = reading->has_global_ids || batch->rank[row] != TL_NONE;
-        if (!add_sum(&s->census.categories, &(uint64_t){batch->cat[row]}, part) ||
-            (dur && is_in_job && !add_process(s, batch, row, part)))
+        if (!category || batch->cat[row] != cat)
+            category = tl_map_put(&s->census.categories, &(uint64_t){cat = batch->cat[row]});
+        if (!category || (dur && !add_process(s, batch, row, part)))
             return tl_out_of_memory(error);
+        *category = (survey_sum){category->count + part.count, category->total_ns + dur};
     }
-    return reading->is_timeless || add_extent(&s->census.extents, extent) || tl_out_of_memory(error);
+    return batch->source->reading.is_timeless || add_extent(&s->census.extents, extent) ||
+           tl_out_of_memory(error);
 }
 
 static bool merge_sums(tl_map *into, const tl_map *from) {
@@ -95,11 +108,29 @@ static bool merge_sums(tl_map *into, const tl_map *from) {
 static bool merge_states(void *self, void *other, tl_error *error) {
     survey_census *into = self;
     const survey_census *from = other;
-    bool ok =
-        merge_sums(&into->categories, &from->categories) && merge_sums(&into->processes, &from->processes);
+    into->lacks_processes |= from->lacks_processes;
+    bool ok = merge_sums(&into->categories, &from->categories) &&
+              (into->lacks_processes || merge_sums(&into->processes, &from->processes));
     for (size_t i = 0; ok && i < from->extents.count; i++)
         ok = add_extent(&into->extents, *(survey_extent *)tl_map_value(&from->extents, i));
     return ok || tl_out_of_memory(error);
+}
+
+tl_fold survey_census_fold(const survey_census_plan *plan) {
+    tl_fold fold = {.needs = plan->run->needs,
+                    .context = plan,
+                    .make = make_state,
+                    .add = add_batch,
+                    .merge = merge_states,
+                    .free = survey_census_free};
+    fold.needs.columns |= NEEDED_COLUMNS;
+    return fold;
+}
+
+/* A base time may follow the events, and waiting for it would cost another pass. */
+static int64_t with_base(const survey_extent *extent, int64_t ns) {
+    tl_i128 sum = (tl_i128)ns + (extent->has_base ? 0 : extent->source->facts.base_ns);
+    return (int64_t)TL_MAX(TL_MIN(sum, INT64_MAX), INT64_MIN);
 }
 
 static int by_begin(const void *left, const void *right) {
@@ -107,13 +138,16 @@ static int by_begin(const void *left, const void *right) {
 }
 
 /* Files that overlap are one recording. So are all, unless the gaps between them dwarf them. */
-static bool find_recordings(survey_census *census) {
+bool survey_census_finish(survey_census *census) {
     size_t count = census->extents.count;
     survey_extent **extents = calloc(count + 1, sizeof(survey_extent *));
     if (!extents)
         return false;
-    for (size_t i = 0; i < count; i++)
-        extents[i] = tl_map_value(&census->extents, i);
+    for (size_t i = 0; i < count; i++) {
+        survey_extent *extent = extents[i] = tl_map_value(&census->extents, i);
+        *extent = (survey_extent){extent->source, true, with_base(extent, extent->first_ns),
+                                  with_base(extent, extent->last_ns)};
+    }
     qsort(extents, count, sizeof(survey_extent *), by_begin);
     uint64_t covered = 0;
     int64_t reach = INT64_MIN;
@@ -159,14 +193,19 @@ void *survey_fold(survey *s, tl_fold fold, unsigned columns) {
     return folded;
 }
 
-void survey_take_census(survey *s) {
-    compared names = {.count = TL_MIN(tl_rows_of(s->top), SURVEY_COMPARED_NAMES)};
-    for (size_t i = 0; i < names.count; i++)
-        names.names[i] = survey_id_of(s, tl_cell(s->top, i, "name"));
-    tl_fold fold = {.context = &names, make_state, add_batch, merge_states, survey_census_free};
-    s->census = survey_fold(s, fold,
-                            TL_NEED_CAT | TL_NEED_THREAD | TL_NEED_HOST | TL_NEED_RANK | TL_NEED_NESTING |
-                                TL_NEED_CLOCK);
-    if (s->census)
-        survey_has_memory(s, find_recordings(s->census));
+bool survey_count_processes(survey *s) {
+    if (!s->census->lacks_processes)
+        return true;
+    survey_census_plan plan = {tl_inquiry_run(s->traces),
+                               .name_count = TL_MIN(tl_rows_of(s->top), SURVEY_COMPARED_NAMES)};
+    for (size_t i = 0; i < plan.name_count; i++)
+        plan.names[i] = survey_id_of(s, tl_cell(s->top, i, "name"));
+    tl_map_free(&s->census->processes);
+    survey_census *again = survey_fold(s, survey_census_fold(&plan), NEEDED_COLUMNS);
+    if (!again)
+        return false;
+    s->census->processes = again->processes;
+    again->processes = (tl_map){0};
+    survey_census_free(again);
+    return true;
 }

@@ -5,7 +5,11 @@ enum { LOG_SERIES = 10 };
 static const tl_column columns[] = {
     {"series"}, {"low_ns", TL_ROLE_NS}, {"high_ns", TL_ROLE_NS}, {"count", TL_ROLE_AMOUNT, TL_SHOW_BAR}};
 
-const tl_schema survey_latency_schema = TL_SCHEMA("latency", "How long calls take", columns);
+tl_table *survey_new_histograms(survey *s, const char *title) {
+    return s->is_report
+               ? survey_new_table(s, &(tl_schema){"latency", title, columns, TL_COUNT(columns)}, SURVEY_CHART)
+               : NULL;
+}
 
 static tl_value lower_edge(size_t bin) {
     return tl_wide(bin < 2 ? (tl_i128)bin : (tl_i128)(2 + bin % 2) << (bin / 2 - 1));
@@ -26,7 +30,7 @@ void survey_add_histogram(survey *s, tl_table *table, tl_value series, const sur
 }
 
 typedef struct {
-    const char *column; /* NULL for one series */
+    const char *column;
     tl_value names[LOG_SERIES];
     survey_histogram histograms[LOG_SERIES];
     size_t count;
@@ -34,27 +38,22 @@ typedef struct {
 
 static void add_page(log_series *series, const tl_table *page) {
     size_t duration = tl_column_of(page, "dur_ns");
-    size_t key = series->column ? tl_column_of(page, series->column) : 0;
+    size_t key = tl_column_of(page, series->column);
     for (size_t row = 0; duration != SIZE_MAX && key != SIZE_MAX && row < page->row_count; row++) {
         const tl_value *cells = tl_table_row(page, row);
         size_t at = 0;
-        while (series->column && at < series->count && tl_value_compare(cells[key], series->names[at]))
+        while (at < series->count && tl_value_compare(cells[key], series->names[at]))
             at++;
         if (at < series->count && cells[duration].type == TL_INT && cells[duration].i >= 0)
             survey_histogram_add(&series->histograms[at], (uint64_t)cells[duration].i);
     }
 }
 
-void survey_chart_log(survey *s, tl_question question, const char *title, const tl_table *table,
+void survey_chart_log(survey *s, tl_answer *reply, const char *title, const tl_table *table,
                       const char *column) {
-    log_series series = {table ? column : NULL,
-                         {tl_text(tl_slice_of(column))},
-                         .count = table ? TL_MIN(table->row_count, LOG_SERIES) : 1};
-    for (size_t i = 0; table && i < series.count; i++)
+    log_series series = {column, .count = TL_MIN(table->row_count, LOG_SERIES)};
+    for (size_t i = 0; i < series.count; i++)
         series.names[i] = tl_cell(table, i, column);
-    tl_answer *reply = s->is_report ? survey_ask(s, question) : NULL;
-    if (!reply)
-        return;
     for (size_t i = 0; i < reply->pages.count; i++) {
         const tl_pages *pages = &reply->pages.items[i];
         const tl_table *page = NULL;
@@ -62,12 +61,7 @@ void survey_chart_log(survey *s, tl_question question, const char *title, const 
                page)
             add_page(&series, page);
     }
-    /* A log may hold as much as "memory" allows. */
-    tl_answer_free(reply);
-    *reply = (tl_answer){0};
-    tl_table *chart = survey_new_table(s, &survey_latency_schema, SURVEY_CHART);
-    for (size_t i = 0; chart && i < series.count; i++) {
-        chart->title = title;
+    tl_table *chart = survey_new_histograms(s, title);
+    for (size_t i = 0; i < series.count; i++)
         survey_add_histogram(s, chart, series.names[i], &series.histograms[i]);
-    }
 }

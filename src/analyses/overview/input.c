@@ -31,9 +31,7 @@ static bool sort_paths(const tl_run *run, bool has_failed, path_list *traces, pa
 
 static bool open_traces(survey *s, path_list paths) {
     s->traces = tl_inquiry_start(s->command, s->run, paths.items, paths.count, s->answer, s->error);
-    s->stats =
-        s->traces ? tl_reply_table(tl_ask(s->traces, &(tl_question){&tl_stats}, s->error), "stats") : NULL;
-    return s->stats;
+    return s->traces && survey_take_stock(s);
 }
 
 /* The only inquiry can have the run's own sources, and with them what standard input has given. Where there

@@ -123,15 +123,15 @@ static void measure_pairs(survey *s) {
     tl_question question = {&tl_periods};
     for (size_t i = 0; i < count; i++)
         question.options[i] = (tl_inner_option){"period", pairs[i].definition.text};
-    tl_table *periods = NULL;
-    if (tl_cell_number(s->stats, 0, "num_pid_tids") > 0)
-        periods = survey_show(s, survey_ask(s, question), "period_stats", SURVEY_LEAD);
+    question.options[count] = (tl_inner_option){"stats", ""};
+    question.options[count + 1] = (tl_inner_option){"log", s->is_report ? "" : NULL};
+    tl_answer *reply = tl_cell_number(s->stats, 0, "num_pid_tids") > 0 ? survey_ask(s, question) : NULL;
+    tl_table *periods = survey_show(s, reply, "period_stats", SURVEY_LEAD);
     tell_pair(s, &pairs[0], periods);
     if (!periods)
         return;
     periods->title = "From each begin to the next end on its thread";
-    question.options[count] = (tl_inner_option){"log", ""};
-    survey_chart_log(s, question, "How long from begin to end", periods, "period");
+    survey_chart_log(s, reply, "How long from begin to end", periods, "period");
 }
 
 static void find_flood(survey *s) {

@@ -100,7 +100,7 @@ void survey_io(survey *s) {
     snprintf(interval, sizeof interval, "%" PRIu64 "us", s->census->span_ns / SURVEY_TIME_BINS / 1000 + 1);
     tl_question question = {&tl_io,
                             {{"summary", ""},
-                             {"usage", ""},
+                             {"usage", s->has_kernel ? in_report : ""},
                              {"sizes", ""},
                              {"stats", in_report},
                              {"folders", in_report},

@@ -1,9 +1,9 @@
 /* For a kernel trace: busy CPUs, threads that wait for one, failing calls and interrupts. */
-#include "analyses/overview/survey.h"
+#include "analyses/overview/kernel_charts.h"
 
 #include <stdio.h>
 
-enum { LEAST_ERRORS = 100, DRAWN_CPUS = 16 };
+enum { LEAST_ERRORS = 100 };
 
 #define FULL_PERCENT 90.0
 #define SPARE_PERCENT 50.0
@@ -87,69 +87,40 @@ static void find_interrupts(survey *s, const tl_table *cores) {
             tl_share_words(percent, 100).text, tl_name_words(tl_cell(cores, row, "kind")).text);
 }
 
-static void add_load(survey *s, tl_table *chart, const tl_answer *reply, tl_value cpu, tl_value series) {
-    for (size_t i = 0; i < reply->tables.count; i++) {
-        const tl_table *table = reply->tables.items[i];
-        for (size_t row = 0;
-             !strcmp(table->name, cpu.type ? "cpu_cores" : "cpu_total") && row < table->row_count; row++) {
-            if (tl_value_compare(tl_cell(table, row, "cpu"), cpu))
-                continue;
-            tl_value *cells = tl_table_add_row(chart);
-            if (!survey_has_memory(s, cells))
-                return;
-            cells[0] = series;
-            cells[1] = tl_wide((tl_i128)table->begin_ns - tl_cell(s->stats, 0, "begin_ns").i);
-            cells[2] = tl_wide((tl_i128)table->end_ns - tl_cell(s->stats, 0, "begin_ns").i);
-            cells[4] = tl_cell(table, row, "busy_ns");
-        }
-    }
-}
-
-static void chart_load(survey *s, const tl_table *cores) {
-    if (!s->is_report || !cores || s->census->recordings > 1)
-        return;
-    tl_question question = {&tl_cpu, .limit = DRAWN_CPUS,
-                            .window_ns = (int64_t)(s->census->span_ns / SURVEY_TIME_BINS + 1)};
-    const tl_answer *reply = survey_ask(s, question);
-    tl_table *chart = reply ? survey_new_table(s, &survey_activity_schema, SURVEY_CHART) : NULL;
-    if (!chart)
-        return;
-    chart->title = "Busy CPUs over time";
-    add_load(s, chart, reply, tl_null(), tl_text(TL_LITERAL("all CPUs")));
-    for (size_t row = 0; cores->row_count > 1 && cores->row_count <= DRAWN_CPUS && row < cores->row_count;
-         row++) {
-        tl_value cpu = tl_cell(cores, row, "cpu");
-        tl_slice name = tl_arena_copy(&chart->text, tl_slice_of(number_option("CPU", cpu).text));
-        add_load(s, chart, reply, cpu, tl_text(name));
-    }
-}
-
-static void survey_cpus(survey *s) {
-    const tl_answer *reply = survey_ask(s, (tl_question){&tl_cpu, .limit = survey_enough_rows(s)});
+static void survey_cpus(survey *s, const tl_answer *reply, const survey_kernel_charts *charts) {
     const tl_table *threads = survey_show(s, reply, "cpu_threads", SURVEY_LEAD);
     const tl_table *cores = survey_show(s, reply, "cpu_cores", SURVEY_DETAIL);
     if (!threads || !cores)
         return;
     survey_offer(s, "CPUs", (survey_dig){"cpu"});
     find_load(s, threads, cores, tl_reply_table(reply, "cpu_total"));
-    chart_load(s, cores);
-    reply = survey_ask(s, (tl_question){&tl_sched, .limit = survey_enough_rows(s), .sort = "waiting_ns"});
+    survey_chart_load(s, charts, cores);
     find_waiting(s, survey_show(s, reply, "sched_threads", SURVEY_DETAIL),
                  (double)threads->end_ns - (double)threads->begin_ns);
-    survey_chart_log(s, (tl_question){&tl_sched, {{"log", ""}}}, "From wake-up to running", NULL,
-                     "all threads");
+    survey_chart_wakeups(s, charts);
 }
 
-static void survey_calls(survey *s) {
-    const tl_answer *reply =
-        survey_ask(s, (tl_question){&tl_syscalls, {{"usage", ""}}, .limit = survey_enough_rows(s)});
+static void survey_calls(survey *s, const tl_answer *reply, const survey_kernel_charts *charts) {
     const tl_table *calls = survey_show(s, reply, "syscall_names", SURVEY_HEADLINE);
     if (!calls)
         return;
     survey_offer(s, "calls", (survey_dig){"syscalls"});
     find_errors(s, calls);
-    survey_chart_log(s, (tl_question){&tl_syscalls, {{"log", ""}}},
-                     "How long the commonest system calls take", calls, "syscall");
+    survey_chart_calls(s, charts, calls);
+}
+
+static bool answer_all(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    survey_kernel_charts *charts = *(survey_kernel_charts *const *)self->details;
+    bool is_report = charts->survey->is_report;
+    kernel_listener listener = is_report ? survey_kernel_listener(charts) : (kernel_listener){0};
+    const kernel_part parts[] = {{&tl_cpu, TL_VIEW_USAGE, listener},
+                                 {&tl_sched, TL_VIEW_STATS, listener},
+                                 {&tl_syscalls, TL_VIEW_USAGE, listener},
+                                 {&tl_irq, TL_VIEW_USAGE | TL_VIEW_STATS},
+                                 {&tl_mem, TL_VIEW_USAGE}};
+    _Static_assert(TL_COUNT(parts) <= KERNEL_MOST_PARTS, "a pass has room for all");
+    /* No finding is about the last. */
+    return kernel_answer_parts(parts, TL_COUNT(parts) - !is_report, run, answer, error);
 }
 
 void survey_kernel(survey *s) {
@@ -158,13 +129,16 @@ void survey_kernel(survey *s) {
     if (!kernels && !survey_traces_by(s, "ctf"))
         return;
     size_t exhibits = s->exhibits.count;
-    survey_cpus(s);
-    survey_calls(s);
-    const tl_answer *reply = survey_ask(s, (tl_question){&tl_irq, .limit = survey_enough_rows(s)});
+    survey_kernel_charts charts = survey_kernel_charts_make(s);
+    tl_analysis all = {
+        .answer = answer_all, .details = &(survey_kernel_charts *){&charts}, .intersects = true};
+    const tl_answer *reply = survey_ask(s, (tl_question){&all, .limit = survey_enough_rows(s)});
+    survey_cpus(s, reply, &charts);
+    survey_calls(s, reply, &charts);
+    survey_kernel_charts_free(&charts);
     survey_show(s, reply, "irqs", SURVEY_DETAIL);
     find_interrupts(s, tl_reply_table(reply, "irq_cores"));
-    if (s->is_report)
-        survey_show(s, survey_ask(s, (tl_question){&tl_mem, .limit = s->rows}), "mem_threads", SURVEY_DETAIL);
+    survey_show(s, reply, "mem_threads", SURVEY_DETAIL);
     s->has_kernel |= s->exhibits.count > exhibits;
     if (kernels > 1 && s->exhibits.count == exhibits) {
         tl_buffer text = {0};

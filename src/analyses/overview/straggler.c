@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     runner slowest, median;
     size_t count;
+    size_t row; /* of its name in `top` */
 } race;
 
 static int slowest_first(const void *left, const void *right) {
@@ -28,7 +29,9 @@ static int slowest_first(const void *left, const void *right) {
 }
 
 /* `runners` is working space. The count is 0 unless one stands alone. */
-static race run_race(const tl_map *processes, size_t name, runner *runners) {
+static race run_race(const survey *s, size_t row, runner *runners) {
+    const tl_map *processes = &s->census->processes;
+    tl_string_id name = survey_id_of(s, tl_cell(s->top, row, "name"));
     size_t count = 0;
     for (size_t i = 0; i < processes->count; i++) {
         const survey_sum *sum = tl_map_value(processes, i);
@@ -39,7 +42,7 @@ static race run_race(const tl_map *processes, size_t name, runner *runners) {
     bool stands_alone = count >= LEAST_PROCESSES &&
                         runners[0].total_ns >= ABOVE_SECOND * runners[1].total_ns &&
                         runners[0].total_ns >= ABOVE_MEDIAN * runners[count / 2].total_ns;
-    return stands_alone ? (race){runners[0], runners[count / 2], count} : (race){0};
+    return stands_alone ? (race){runners[0], runners[count / 2], count, row} : (race){0};
 }
 
 static double lag_of(const race *r) {
@@ -57,7 +60,7 @@ static void tell(survey *s, const race *r) {
     const tl_pool *pool = tl_inquiry_run(s->traces)->pool;
     const uint64_t *key = r->slowest.key;
     bool has_rank = (int64_t)key[SURVEY_RANK] != TL_NONE;
-    tl_value name = tl_cell(s->top, key[SURVEY_NAME], "name");
+    tl_value name = tl_cell(s->top, r->row, "name");
     tl_buffer who = {0};
     tl_buffer_printf(
         &who, "%s %s", has_rank ? "Rank" : "Process",
@@ -75,16 +78,16 @@ static void tell(survey *s, const race *r) {
 }
 
 void survey_straggler(survey *s) {
-    const tl_map *processes = &s->census->processes;
-    if (s->has_straggler || s->census->recordings > 1)
+    if (s->has_straggler || s->census->recordings > 1 || !survey_count_processes(s))
         return;
-    runner *runners = calloc(processes->count + 1, sizeof *runners);
+    runner *runners = calloc(s->census->processes.count + 1, sizeof *runners);
     race worst = {0};
     /* A region's lag shows in those around it too. Of like lags, that of the later and so inner name says
      * more. */
-    for (size_t name = 0; survey_has_memory(s, runners) && name < SURVEY_COMPARED_NAMES; name++) {
-        race found = run_race(processes, name, runners);
-        if (found.count && !waits(tl_cell_text(s->top, name, "name")) &&
+    for (size_t row = 0;
+         survey_has_memory(s, runners) && row < TL_MIN(tl_rows_of(s->top), SURVEY_COMPARED_NAMES); row++) {
+        race found = run_race(s, row, runners);
+        if (found.count && !waits(tl_cell_text(s->top, row, "name")) &&
             lag_of(&found) >= 0.9 * lag_of(&worst) &&
             lag_of(&found) >= LEAST_LAG_SHARE * (double)s->census->span_ns)
             worst = found;

@@ -35,18 +35,6 @@ tl_answer *survey_ask(survey *s, tl_question question) {
     return NULL;
 }
 
-/* What every topic builds on. A profile is all aggregates, which is no news. */
-static void take_stock(survey *s) {
-    tl_question question = {&tl_top, .limit = survey_enough_rows(s),
-                            .is_silent = tl_inquiry_met(s->traces, "hatchet"), .is_aside = true};
-    s->top = tl_reply_table(tl_ask(s->traces, &question, s->error), "top");
-    s->failed = !s->top || !survey_show_table(s, s->stats, SURVEY_PLAIN);
-    s->has_durations = tl_column_sum(s->top, "total_ns") > 0;
-    survey_take_census(s);
-    if (!s->failed)
-        survey_describe_traces(s);
-}
-
 static void survey_traces(survey *s) {
     for (size_t i = 0; i < TL_COUNT(trace_topics) && !s->failed && tl_rows_of(s->top); i++)
         trace_topics[i](s);
@@ -75,8 +63,8 @@ bool survey_answer(const tl_command *command, bool is_report, tl_run *run, tl_an
     if (!s.failed)
         survey_divide_input(&s);
     s.subject = s.traces ? s.traces : s.logs;
-    if (!s.failed && s.traces)
-        take_stock(&s);
+    if (!s.failed && s.traces && survey_show_table(&s, s.stats, SURVEY_PLAIN))
+        survey_describe_traces(&s);
     if (!s.failed && is_report)
         survey_changes(&s);
     if (!s.failed && s.traces)

@@ -67,9 +67,14 @@ bool survey_has_memory(survey *s, bool ok);
 
 /* ---- input.c ---- */
 
-/* Sets `traces` with its `stats`, and `logs`. A path may be for both; one that neither can read is an error.
+/* Sets `traces` with their stock, and `logs`. A path may be for both; one that neither can read is an error.
  */
 void survey_divide_input(survey *s);
+
+/* ---- stock.c ---- */
+
+/* Sets `stats`, `top` and `census`. False, with the error set, if `traces` cannot be read. */
+bool survey_take_stock(survey *s);
 
 /* ---- exhibits.c ---- */
 
@@ -104,7 +109,7 @@ tl_words survey_option(const char *before, tl_slice word);
  * cannot be typed. */
 tl_words survey_where(const char *before, const char *field, tl_value value, const char *condition);
 
-/* ---- census.c: a pass for what no command tells ---- */
+/* ---- census.c: a fold for what no command tells ---- */
 
 enum { SURVEY_COMPARED_NAMES = 16 };
 
@@ -114,7 +119,8 @@ typedef struct __attribute__((packed, aligned(8))) {
 } survey_sum;
 
 typedef struct {
-    uint64_t order; /* of the source */
+    const tl_source *source;
+    bool has_base; /* as all have once the census is finished */
     int64_t first_ns, last_ns;
     int64_t origin_ns; /* where its recording begins; see `recordings` */
 } survey_extent;
@@ -122,15 +128,27 @@ typedef struct {
 enum { SURVEY_NAME, SURVEY_RANK, SURVEY_HOST, SURVEY_PID, SURVEY_PROCESS_WORDS };
 
 struct survey_census {
-    tl_map extents;    /* source's order -> survey_extent */
-    tl_map categories; /* id -> survey_sum */
-    tl_map processes;  /* the words above, for the first rows of `top` -> survey_sum */
+    tl_map extents;       /* source's order -> survey_extent */
+    tl_map categories;    /* id -> survey_sum */
+    tl_map processes;     /* the words above, of which the first is an id -> survey_sum */
+    bool lacks_processes; /* there were too many */
     /* Files that lie far apart in time are separate recordings, and `span_ns` is that of the longest. */
     size_t recordings;
     uint64_t span_ns;
 };
 
-void survey_take_census(survey *s);
+typedef struct {
+    const tl_run *run;
+    tl_string_id names[SURVEY_COMPARED_NAMES]; /* for `processes`; with none, it has all that fit */
+    size_t name_count;
+} survey_census_plan;
+
+/* Its state is a census. */
+tl_fold survey_census_fold(const survey_census_plan *plan);
+/* After the fold. False without memory. */
+bool survey_census_finish(survey_census *census);
+/* Makes sure that `processes` has the first rows of `top`, by another pass if need be. */
+bool survey_count_processes(survey *s);
 bool survey_has_category(const survey *s, bool (*is_wanted)(tl_slice category));
 void survey_census_free(void *census);
 /* Folds the traces, reading these columns beside what the selection needs. NULL on failure. */
@@ -153,19 +171,38 @@ static inline void survey_histogram_add(survey_histogram *histogram, uint64_t ns
     histogram->counts[ns < 2 ? ns : 2 * (uint64_t)top + (ns >> (top - 1) & 1)]++;
 }
 
-extern const tl_schema survey_latency_schema;
-
+/* A NULL table is passed over. */
 void survey_add_histogram(survey *s, tl_table *table, tl_value series, const survey_histogram *histogram);
-/* For a report: histograms of the durations in a command's log, one for each value of `column` in the table's
- * first rows. Without a table there is one for all, and `column` is its name. */
-void survey_chart_log(survey *s, tl_question question, const char *title, const tl_table *table,
+/* NULL unless it is a report. */
+tl_table *survey_new_histograms(survey *s, const char *title);
+/* Histograms of the durations in a reply's log, one for each value of `column` in the table's first rows. */
+void survey_chart_log(survey *s, tl_answer *reply, const char *title, const tl_table *table,
                       const char *column);
 
-/* ---- activity.c ---- */
+/* ---- strip.c ---- */
 
 enum { SURVEY_TIME_BINS = 120 };
 
+/* A zeroed one is empty. */
+typedef struct {
+    struct __attribute__((packed, aligned(8))) {
+        uint64_t count;
+        int64_t covering; /* how many more spans than in the bin before cover all of it */
+        tl_u128 partial_ns;
+    } bins[SURVEY_TIME_BINS];
+} survey_strip;
+
 extern const tl_schema survey_activity_schema;
+
+static inline uint64_t survey_bin_ns(const survey *s) {
+    return s->census->span_ns / SURVEY_TIME_BINS + 1;
+}
+
+/* `begin` is from the recording's start. What is no span has all its time there. */
+void survey_strip_add(survey_strip *strip, uint64_t bin_ns, uint64_t begin, uint64_t dur, bool is_span,
+                      uint64_t count);
+void survey_strip_merge(survey_strip *into, const survey_strip *from);
+void survey_add_strip(survey *s, tl_table *table, tl_value series, const survey_strip *strip);
 
 /* ---- The topics ---- */
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { ROWS_AHEAD = 16 };
+
 bool kernel_model_start(kernel_model *model, const kernel_classes *classes) {
     *model = (kernel_model){.classes = classes,
                             .strings = tl_string_cache_new(classes->pool),
@@ -146,6 +148,13 @@ void kernel_model_feed(kernel_model *model, const tl_batch *batch, size_t row) {
         [KERNEL_EVENT_TRANSMISSION] = kernel_on_packet,
         [KERNEL_EVENT_RECEPTION] = kernel_on_packet,
     };
+    /* Another core has written the batch, and the streams take turns too often for the hardware to see ahead. */
+    size_t ahead = TL_MIN(row + ROWS_AHEAD, batch->count - 1);
+    __builtin_prefetch(tl_batch_values(batch, ahead));
+    __builtin_prefetch(tl_batch_values(batch, ahead) + KERNEL_VALUES / 2);
+    __builtin_prefetch(&batch->ts[ahead]);
+    __builtin_prefetch(&batch->code[ahead]);
+    __builtin_prefetch(&batch->cpu[ahead]);
     kernel_event event = {model, cpu_of(model, batch->cpu[row]), batch->ts[row], batch->code[row],
                           tl_batch_values(batch, row)};
     if (event.code < TL_FIRST_CODE)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analyses/kernel/report.h"
+#include "analyses/overview/survey.h"
+
+typedef struct {
+    const survey *survey;
+    int64_t origin_ns;
+    tl_map cpus;  /* number -> survey_strip */
+    tl_map calls; /* name -> survey_histogram */
+    survey_histogram wakeups;
+} survey_kernel_charts;
+
+survey_kernel_charts survey_kernel_charts_make(const survey *s);
+void survey_kernel_charts_free(survey_kernel_charts *charts);
+kernel_listener survey_kernel_listener(survey_kernel_charts *charts);
+
+/* These add nothing to an overview. The tables are cpu_cores and syscall_names. */
+void survey_chart_load(survey *s, const survey_kernel_charts *charts, const tl_table *cores);
+void survey_chart_wakeups(survey *s, const survey_kernel_charts *charts);
+void survey_chart_calls(survey *s, const survey_kernel_charts *charts, const tl_table *calls);
