@@ -148,7 +148,8 @@ void kernel_model_feed(kernel_model *model, const tl_batch *batch, size_t row) {
         [KERNEL_EVENT_TRANSMISSION] = kernel_on_packet,
         [KERNEL_EVENT_RECEPTION] = kernel_on_packet,
     };
-    /* Another core has written the batch, and the streams take turns too often for the hardware to see ahead. */
+    /* Another core has written the batch, and the streams take turns too often for the hardware to see ahead.
+     */
     size_t ahead = TL_MIN(row + ROWS_AHEAD, batch->count - 1);
     __builtin_prefetch(tl_batch_values(batch, ahead));
     __builtin_prefetch(tl_batch_values(batch, ahead) + KERNEL_VALUES / 2);
