@@ -133,7 +133,9 @@ def test_lists_and_bounds(io):
 
 
 def test_nothing_to_show_is_explained(io):
-    assert io([span("a", 0, 1)]).notice("no event is an I/O call")
+    without = io([span("a", 0, 1)])
+    assert without.notice("no event is an I/O call")
+    assert without.table("io_summary") == without.table("io_processes") == without.table("io_layers") == []
     assert io([call("read", 0, 1, ret=1)], "--where", "pid == 9").notice("is selected")
 
 

@@ -43,9 +43,14 @@ tl_value io_compute_time(const io_report *report, io_key key) {
     return meter && !report->ledger->counters[IO_LUMPED_COMPUTE] ? tl_uint(meter->busy_ns) : tl_null();
 }
 
-bool io_count_one(io_tally *counts, io_key key) {
-    key.kind = 0;
-    return io_tally_add(counts, &key, &(io_sum){.count = 1});
+bool io_count_one(tl_map *counts, io_key key) {
+    uint64_t *count = tl_map_put(counts, key.words);
+    return count && ++*count;
+}
+
+tl_value io_count_at(const tl_map *counts, io_key key) {
+    const uint64_t *count = tl_map_find(counts, key.words);
+    return tl_uint(count ? *count : 0);
 }
 
 bool io_to_process(const void *context, io_key *key) {

@@ -32,8 +32,9 @@ tl_value io_bytes_per(const io_sum *sum, tl_i128 divisor, double scale);
 /* The union of compute; null if there is none. */
 tl_value io_compute_time(const io_report *report, io_key meter);
 
-/* Adds 1 to the `count` of the key with kind 0. False without memory. */
-bool io_count_one(io_tally *counts, io_key key);
+/* Counts are a map from the first words of a key to a uint64_t. False without memory. */
+bool io_count_one(tl_map *counts, io_key key);
+tl_value io_count_at(const tl_map *counts, io_key key);
 /* For io_tally_roll: leaves a thread's key its process, or also its tid. */
 bool io_to_process(const void *context, io_key *key);
 bool io_to_thread(const void *context, io_key *key);

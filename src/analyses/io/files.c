@@ -42,20 +42,20 @@ static bool to_folder(const void *context, io_key *key) {
 static bool fill_folders(const io_report *report, tl_sheet *sheet) {
     const io_tally *files = &report->ledger->tallies[IO_FILES];
     io_tally folders = io_tally_make(IO_BY_NAME);
-    io_tally counts = io_tally_make(IO_BY_NAME);
+    tl_map counts = tl_map_make(IO_BY_NAME, sizeof(uint64_t));
     bool ok = io_tally_roll(&folders, files, to_folder, &report->question);
+    io_key file;
+    for (size_t next = 0; ok && io_next_key(files, &next, &file);)
+        ok = !file.name || (to_folder(&report->question, &file) && io_count_one(&counts, file));
     io_group group;
-    for (size_t next = 0; ok && io_next_group(files, &next, &group);)
-        ok =
-            !group.key.name || (to_folder(&report->question, &group.key) && io_count_one(&counts, group.key));
     for (size_t next = 0; ok && io_next_group(&folders, &next, &group);) {
         tl_value *cells = tl_sheet_row(sheet, group.key.window);
         cells[0] = tl_pooled(sheet->run->pool, group.key.name);
-        cells[1] = tl_uint(io_group_at(&counts, group.key).calls.count);
+        cells[1] = io_count_at(&counts, group.key);
         io_fill_transfers(&group, cells + 2);
     }
     tl_map_free(&folders.sums);
-    tl_map_free(&counts.sums);
+    tl_map_free(&counts);
     return ok && !tl_pool_failed(sheet->run->pool);
 }
 

@@ -68,7 +68,8 @@ static void add_notices(const io_report *report) {
         uint64_t count;
         const char *message;
     } all[] = {
-        {TL_NOTICE_EMPTY, !counters[IO_SEEN], "no event is an I/O call, of the category POSIX or STDIO"},
+        {TL_NOTICE_EMPTY, !counters[IO_SEEN],
+         "no event is an I/O call, of the category POSIX or STDIO; top shows what there is"},
         {TL_NOTICE_UNKNOWN, counters[IO_UNSIZED],
          "a read or write does not say its size, so bytes are missing; record with DFTRACER_INC_METADATA=1"},
         {TL_NOTICE_UNFINISHED, counters[IO_UNTIMED], "a call has no duration, and adds no time"},
@@ -84,6 +85,12 @@ static void add_notices(const io_report *report) {
         tl_notices_add(notices, all[i].kind, NULL, TL_NO_OFFSET, all[i].count, all[i].message);
 }
 
+/* In a trace without I/O, only the layers can be of use, and only to one who asks for them. */
+static bool has_rows(const io_report *report, const io_table *table) {
+    return report->ledger->counters[IO_SEEN] ||
+           (table->view == IO_VIEW_LAYERS && tl_setting_text(report->question.run->settings, "layers"));
+}
+
 static bool add_tables(io_report *report, tl_answer *answer, tl_error *error) {
     if (!io_sweep(report, error) || !(io_bins_finish(&report->ledger->bins) || tl_out_of_memory(error)))
         return false;
@@ -92,7 +99,7 @@ static bool add_tables(io_report *report, tl_answer *answer, tl_error *error) {
             continue;
         tl_sheet sheet;
         tl_sheet_open(&sheet, report->question.run, &tables[i]->kind, answer);
-        sheet.failed |= !tables[i]->fill(report, &sheet);
+        sheet.failed |= has_rows(report, tables[i]) && !tables[i]->fill(report, &sheet);
         if (!tl_sheet_close(&sheet, error))
             return false;
     }

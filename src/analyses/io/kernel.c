@@ -31,6 +31,7 @@ static bool hear(void *ledger, const kernel_report *report, const kernel_operati
                     .file = operation->file.name,
                     .host = kernel_host(report),
                     .action = action_of(operation->action)};
+    ((io_ledger *)ledger)->counters[IO_SEEN]++;
     if (!io_ledger_add(ledger, &call, error))
         return false;
     call.file = operation->target.name;

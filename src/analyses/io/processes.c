@@ -2,41 +2,41 @@
 #include "analyses/io/cells.h"
 #include "query/outcome.h"
 
-typedef struct {
-    io_tally threads, processes;
-    io_tally thread_counts; /* by process */
-} census;
-
-static bool take_census(const io_report *report, census *c) {
-    const io_tally *all = &report->ledger->tallies[IO_THREADS];
-    *c = (census){io_tally_make(IO_BY_TID), io_tally_make(IO_BY_NUMBER), io_tally_make(IO_BY_NUMBER)};
-    bool ok = io_tally_roll(&c->threads, all, io_to_thread, NULL) &&
-              io_tally_roll(&c->processes, all, io_to_process, NULL);
-    io_group thread;
-    for (size_t next = 0; ok && io_next_group(&c->threads, &next, &thread);)
-        ok = io_count_one(&c->thread_counts, thread.key);
-    return ok;
+/* Into an empty tally, which the caller frees. */
+static bool roll_threads(const io_report *report, io_tally *into, bool (*reduce)(const void *, io_key *)) {
+    return io_tally_roll(into, &report->ledger->tallies[IO_THREADS], reduce, NULL);
 }
 
-static void free_census(census *c) {
-    tl_map_free(&c->threads.sums);
-    tl_map_free(&c->processes.sums);
-    tl_map_free(&c->thread_counts.sums);
+/* By as many words of their keys as `counts` has. */
+static bool count_threads(const io_report *report, tl_map *counts) {
+    const io_tally *all = &report->ledger->tallies[IO_THREADS];
+    tl_map seen = tl_map_make(IO_BY_TID, 0);
+    bool ok = true;
+    for (size_t i = 0; ok && i < all->sums.count; i++) {
+        io_key key = io_tally_key(all, i);
+        if (!io_to_thread(NULL, &key))
+            continue;
+        size_t before = seen.count;
+        key.kind = 0;
+        ok = tl_map_put(&seen, key.words) && (seen.count == before || io_count_one(counts, key));
+    }
+    tl_map_free(&seen);
+    return ok;
 }
 
 static bool fill_threads(const io_report *report, tl_sheet *sheet) {
     const tl_pool *pool = sheet->run->pool;
-    census c;
-    bool ok = take_census(report, &c);
+    io_tally threads = io_tally_make(IO_BY_TID);
+    bool ok = roll_threads(report, &threads, io_to_thread);
     io_group thread;
-    for (size_t next = 0; ok && io_next_group(&c.threads, &next, &thread);) {
+    for (size_t next = 0; ok && io_next_group(&threads, &next, &thread);) {
         tl_value *cells = tl_sheet_row(sheet, thread.key.window);
         cells[0] = tl_track_value(pool, thread.key.tid);
         cells[2] = tl_track_value(pool, thread.key.number);
         cells[3] = tl_pooled(pool, thread.key.name);
         io_fill_transfers(&thread, cells + 4);
     }
-    free_census(&c);
+    tl_map_free(&threads.sums);
     return ok;
 }
 
@@ -74,23 +74,26 @@ static tl_value rank_of(const tl_map *ranks, io_key process) {
 
 static bool fill_processes(const io_report *report, tl_sheet *sheet) {
     tl_map ranks = tl_map_make(2, sizeof(int64_t));
-    census c;
-    bool ok = take_census(report, &c) && collect_ranks(sheet->run, &ranks);
+    tl_map threads = tl_map_make(IO_BY_NUMBER, sizeof(uint64_t));
+    io_tally processes = io_tally_make(IO_BY_NUMBER);
+    bool ok = count_threads(report, &threads) && roll_threads(report, &processes, io_to_process) &&
+              collect_ranks(sheet->run, &ranks);
     io_group process;
-    for (size_t next = 0; ok && io_next_group(&c.processes, &next, &process);) {
+    for (size_t next = 0; ok && io_next_group(&processes, &next, &process);) {
         io_key key = process.key;
         tl_value *cells = tl_sheet_row(sheet, key.window);
         *cells++ = tl_pooled(sheet->run->pool, key.name);
         *cells++ = tl_track_value(sheet->run->pool, key.number);
         *cells++ = rank_of(&ranks, key);
-        *cells++ = tl_uint(io_group_at(&c.thread_counts, key).calls.count);
+        *cells++ = io_count_at(&threads, key);
         cells = io_fill_transfers(&process, cells);
         key.kind = IO_OF_PROCESS | IO_COMPUTE;
         *cells++ = io_compute_time(report, key);
         key.kind = IO_OF_PROCESS | IO_ANY_CALL;
         io_fill_overlap(report, key, &process.calls, cells);
     }
-    free_census(&c);
+    tl_map_free(&processes.sums);
+    tl_map_free(&threads);
     tl_map_free(&ranks);
     return ok;
 }
@@ -109,13 +112,12 @@ const io_table io_processes_table = {
 
 enum { HOSTS, PROCESSES, THREADS, FILES, COUNTED };
 
-/* Into `counts`, by window and by `what` as the number. A null host or file is none. */
-static bool count_groups(io_tally *counts, const io_tally *tally, int64_t what) {
+/* By window. A null host or file is none. */
+static bool count_groups(tl_map *counts, const io_tally *tally, bool needs_name) {
     bool ok = true;
-    io_group group;
-    for (size_t next = 0; ok && io_next_group(tally, &next, &group);)
-        if (group.key.name || what == PROCESSES || what == THREADS)
-            ok = io_count_one(counts, (io_key){.window = group.key.window, .number = what});
+    io_key key;
+    for (size_t next = 0; ok && io_next_key(tally, &next, &key);)
+        ok = (needs_name && !key.name) || io_count_one(counts, key);
     return ok;
 }
 
@@ -125,14 +127,13 @@ static bool to_job(const void *context, io_key *key) {
     return true;
 }
 
-static void add_summary(const io_report *report, const io_group *job, const io_tally *counts,
-                        tl_value *cells) {
+static void add_summary(const io_report *report, const io_group *job, const tl_map *counts, tl_value *cells) {
     uint64_t window = job->key.window;
     io_sum all = job->calls;
     io_sum_add(&all, &job->kinds[IO_NO_CALL]);
     *cells++ = tl_uint(io_sum_span(&all));
-    for (int64_t what = 0; what < COUNTED; what++)
-        *cells++ = tl_uint(io_group_at(counts, (io_key){.window = window, .number = what}).calls.count);
+    for (size_t what = 0; what < COUNTED; what++)
+        *cells++ = io_count_at(&counts[what], job->key);
     *cells++ = tl_uint(job->calls.count);
     *cells++ = tl_uint(job->calls.errors);
     cells = io_fill_transfers(job, cells);
@@ -146,19 +147,23 @@ static void add_summary(const io_report *report, const io_group *job, const io_t
 static bool fill_summary(const io_report *report, tl_sheet *sheet) {
     io_tally hosts = io_tally_make(IO_BY_NAME);
     io_tally jobs = io_tally_make(IO_BY_NAME);
-    io_tally counts = io_tally_make(IO_BY_NUMBER);
-    census c;
-    bool ok = take_census(report, &c) && io_tally_roll(&hosts, &c.processes, NULL, NULL) &&
-              io_tally_roll(&jobs, &hosts, to_job, NULL) && count_groups(&counts, &hosts, HOSTS) &&
-              count_groups(&counts, &c.processes, PROCESSES) && count_groups(&counts, &c.threads, THREADS) &&
-              count_groups(&counts, &report->ledger->tallies[IO_FILES], FILES);
+    io_tally processes = io_tally_make(IO_BY_NUMBER);
+    tl_map counts[COUNTED];
+    for (size_t what = 0; what < COUNTED; what++)
+        counts[what] = tl_map_make(IO_BY_WINDOW, sizeof(uint64_t));
+    bool ok = count_threads(report, &counts[THREADS]) && roll_threads(report, &processes, io_to_process) &&
+              io_tally_roll(&hosts, &processes, NULL, NULL) && io_tally_roll(&jobs, &hosts, to_job, NULL) &&
+              count_groups(&counts[HOSTS], &hosts, true) &&
+              count_groups(&counts[PROCESSES], &processes, false) &&
+              count_groups(&counts[FILES], &report->ledger->tallies[IO_FILES], true);
     io_group job;
     for (size_t next = 0; ok && io_next_group(&jobs, &next, &job);)
-        add_summary(report, &job, &counts, tl_sheet_row(sheet, job.key.window));
-    free_census(&c);
+        add_summary(report, &job, counts, tl_sheet_row(sheet, job.key.window));
+    tl_map_free(&processes.sums);
     tl_map_free(&hosts.sums);
     tl_map_free(&jobs.sums);
-    tl_map_free(&counts.sums);
+    for (size_t what = 0; what < COUNTED; what++)
+        tl_map_free(&counts[what]);
     return ok;
 }
 

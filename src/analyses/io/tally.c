@@ -38,6 +38,7 @@ static io_sum *sum_of(io_tally *tally, const io_key *key) {
     if (TL_LIKELY(!difference))
         return tl_map_value(sums, *recent);
     io_sum *sum = tl_map_put(sums, key->words);
+    tally->kinds |= 1U << key->kind;
     *recent = sum ? (uint32_t)tl_map_index(sums, sum) : 0;
     return sum;
 }
@@ -65,11 +66,15 @@ bool io_tally_roll(io_tally *into, const io_tally *from, bool (*reduce)(const vo
     return true;
 }
 
+static const io_sum *find_sum(const io_tally *tally, const io_key *key) {
+    return tally->kinds >> key->kind & 1 ? tl_map_find(&tally->sums, key->words) : NULL;
+}
+
 io_group io_group_at(const io_tally *tally, io_key key) {
     key.kind = 0;
     io_group group = {key};
     for (; key.kind <= IO_NO_CALL; key.kind++) {
-        const io_sum *sum = tl_map_find(&tally->sums, key.words);
+        const io_sum *sum = find_sum(tally, &key);
         if (!sum)
             continue;
         group.kinds[key.kind] = *sum;
@@ -81,20 +86,24 @@ io_group io_group_at(const io_tally *tally, io_key key) {
     return group;
 }
 
-static bool is_first_of_group(const io_tally *tally, io_key key) {
-    while (key.kind--)
-        if (tl_map_find(&tally->sums, key.words))
-            return false;
-    return true;
+bool io_next_key(const io_tally *tally, size_t *next, io_key *key) {
+    while (*next < tally->sums.count) {
+        *key = io_tally_key(tally, (*next)++);
+        bool is_first = true;
+        while (is_first && key->kind) {
+            key->kind--;
+            is_first = !find_sum(tally, key);
+        }
+        if (is_first)
+            return true;
+    }
+    return false;
 }
 
 bool io_next_group(const io_tally *tally, size_t *next, io_group *group) {
-    while (*next < tally->sums.count) {
-        io_key key = io_tally_key(tally, (*next)++);
-        if (is_first_of_group(tally, key)) {
-            *group = io_group_at(tally, key);
-            return true;
-        }
-    }
-    return false;
+    io_key key;
+    bool has_next = io_next_key(tally, next, &key);
+    if (has_next)
+        *group = io_group_at(tally, key);
+    return has_next;
 }

@@ -20,7 +20,7 @@ typedef union {
     uint64_t words[5];
 } io_key;
 
-enum { IO_BY_NAME = 2, IO_BY_NUMBER, IO_BY_CAT, IO_BY_TID };
+enum { IO_BY_WINDOW = 1, IO_BY_NAME, IO_BY_NUMBER, IO_BY_CAT, IO_BY_TID };
 
 #define IO_SEVERAL UINT64_MAX
 
@@ -37,6 +37,7 @@ enum { IO_RECENT_KEYS = 64 };
 
 typedef struct {
     tl_map sums;
+    uint32_t kinds;                  /* a bit for each that a key has, so that groups seek no others */
     uint32_t recent[IO_RECENT_KEYS]; /* indexes, by a cheap hash */
 } io_tally;
 
@@ -58,6 +59,8 @@ bool io_tally_roll(io_tally *into, const io_tally *from, bool (*reduce)(const vo
 io_group io_group_at(const io_tally *tally, io_key key);
 /* Each group once: start with `*next` at 0. */
 bool io_next_group(const io_tally *tally, size_t *next, io_group *group);
+/* The same, but only its key. */
+bool io_next_key(const io_tally *tally, size_t *next, io_key *key);
 
 void io_sum_add(io_sum *into, const io_sum *from);
 void io_sum_set_times(io_sum *sum, int64_t first_ns, int64_t end_ns);
