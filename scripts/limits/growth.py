@@ -1,0 +1,65 @@
+"""Inputs that are tried at a tenth of their size and in full."""
+
+from dataclasses import dataclass
+
+from limits import inputs
+from limits.inputs import Maker, edge, launch, many_files, one_file, read, request, span
+
+
+@dataclass
+class Growth:
+    count: int
+    make: Maker
+    commands: list[str]
+    most_mib: float = 6144
+
+
+def indexed(command: str) -> str:
+    return f"index IN --index-dir index; {command} IN --index-dir index"
+
+
+SURVEYS = ["stats IN", "top IN", "events IN --format csv -o /dev/null", "tree IN", "diff IN IN", "IN"]
+WRITERS = [
+    "report IN -o out/a.html",
+    *(f"export IN -o out/a.{end}" for end in ("json", "pfw", "folded", "hatchet")),
+]
+INDEXED = ["index IN --index-dir out", *(indexed(name) for name in ("stats", "top", "tree"))]
+ALL = SURVEYS + WRITERS + INDEXED
+# Twice, so that it meets parts that exist.
+SPLIT = "; ".join(["export IN --split 64KiB -o part.json"] * 2)
+IO = ["io IN", indexed("io")]
+GPU = ["gpu IN", "gpu IN --kernels", "IN", "report IN -o out/a.html"]
+
+CTF = [
+    "stats IN",
+    "events IN -o /dev/null",
+    "cpu IN --no-intersect",
+    "sched IN --no-intersect",
+    "IN",
+    "export IN -o /dev/null --format chrome",
+]
+BOUNDED = [*SURVEYS, "io IN", "gpu IN", WRITERS[0], "export IN -o /dev/null --format chrome", *INDEXED]
+
+GROWTH = {
+    "events": Growth(
+        25 * 10**6, inputs.long_run, [f"{words} --memory 64MiB" for words in BOUNDED], most_mib=96
+    ),
+    "names": Growth(10**6, one_file(lambda i: span(f"function_{i}", i)), ALL),
+    "threads": Growth(10**6, one_file(lambda i: read(i, tid=i)), [*ALL, *IO, "top IN --by tid"]),
+    "processes": Growth(10**6, one_file(lambda i: read(i, pid=i)), [*ALL, *IO]),
+    "files-read": Growth(10**6, one_file(lambda i: read(i, file=i)), [*ALL, *IO, "top IN --by file"]),
+    "keys": Growth(10**6, one_file(lambda i: span("f", i, args=f'"key{i}":1')), ALL),
+    "paired-threads": Growth(10**6, one_file(lambda i: "".join(edge(p, i, f'"tid":{i}') for p in "BE")), ALL),
+    "async-ids": Growth(10**6, one_file(lambda i: "".join(edge(p, i, f'"id":{i}') for p in "be")), ALL),
+    "open-begins": Growth(10**6, one_file(lambda i: edge("B", i, f'"tid":{i}')), ALL),
+    "kernels": Growth(10**6, one_file(lambda i: launch(i, f"kernel_{i}")), GPU),
+    "streams": Growth(10**6, one_file(lambda i: launch(i, tid=i, stream=i)), GPU),
+    "models": Growth(10**6, one_file(lambda i: request(i, f"m{i}")), ["requests IN", "tree IN", "IN"]),
+    "files": Growth(
+        10**5, many_files(lambda i: read(i, i, i) * 3), [*ALL, *IO, "stats IN --per-file", SPLIT]
+    ),
+    "folders": Growth(10**5, many_files(lambda i: read(i, i, i)[:-1] + "\n{", 1), [*SURVEYS, *INDEXED]),
+    "ranks": Growth(10**5, many_files(launch), GPU),
+    "kernel-threads": Growth(10**6, inputs.kernel_threads, CTF),
+    "kernel-streams": Growth(10**5, inputs.kernel_streams, CTF),
+}
