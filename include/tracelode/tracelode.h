@@ -114,7 +114,8 @@ TL_API void tl_query_free(tl_query *query);
 TL_API bool tl_query_add_path(tl_query *query, const char *path, tl_error *error);
 /* `option` has no leading dashes; `value` is NULL for a switch. Values are checked by tl_query_run. */
 TL_API bool tl_query_set(tl_query *query, const char *option, const char *value, tl_error *error);
-/* Names the file that the result is to replace. The run fails if it finds a trace or a log there. */
+/* Names the file for tl_result_save. The run then fails at once if that cannot be written, and also if it is
+ * an input or would become part of one. */
 TL_API void tl_query_set_output(tl_query *query, const char *path);
 /* Without one, each run has threads of its own. With one, the option "jobs" defaults to its threads. */
 TL_API void tl_query_set_runtime(tl_query *query, tl_runtime *runtime);
@@ -232,6 +233,9 @@ TL_API const char *tl_output_format_at(size_t index);
 /* Writes the result's remaining tables. `style` and `width` (0 for unlimited) shape "table" alone. */
 TL_API bool tl_result_write(tl_result *result, const char *format, unsigned style, unsigned width,
                             tl_write_fn write, void *context, tl_error *error);
+/* The same, to a file that appears whole or not at all. A link is followed, and a device or a pipe is written
+ * as it is. The result's progress callback can cancel it. */
+TL_API bool tl_result_save(tl_result *result, const char *format, const char *path, tl_error *error);
 /* What LAMI asks for with --metadata, and what it takes in place of a result. */
 TL_API bool tl_write_lami_metadata(const tl_query *query, tl_write_fn write, void *context, tl_error *error);
 TL_API bool tl_write_lami_error(const tl_error *error, tl_write_fn write, void *context);

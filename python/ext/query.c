@@ -55,16 +55,17 @@ static bool fill_query(tl_query *query, PyObject *paths, PyObject *options) {
     return true;
 }
 
-/* From (command, paths, options, pool, format, on_message). NULL with an exception set. */
+/* From (command, paths, options, pool, format, on_message[, output]). NULL with an exception set. */
 static tl_query *query_of(PyObject *arguments, tl_py_watch *watch) {
     const char *command;
     const char *format;
+    const char *output = NULL;
     PyObject *paths;
     PyObject *options;
     pool *threads;
     tl_error error;
-    if (!PyArg_ParseTuple(arguments, "sO!O!O!sO", &command, &PyList_Type, &paths, &PyList_Type, &options,
-                          pool_type, &threads, &format, &watch->on_message))
+    if (!PyArg_ParseTuple(arguments, "sO!O!O!sO|y", &command, &PyList_Type, &paths, &PyList_Type, &options,
+                          pool_type, &threads, &format, &watch->on_message, &output))
         return NULL;
     tl_query *query = tl_query_new(command, &error);
     if (query ? !fill_query(query, paths, options) : !tl_py_raise(&error)) {
@@ -73,6 +74,7 @@ static tl_query *query_of(PyObject *arguments, tl_py_watch *watch) {
     }
     tl_query_set_runtime(query, threads->runtime);
     tl_query_set_format(query, format);
+    tl_query_set_output(query, output);
     tl_query_on_progress(query, tl_py_watch_progress, watch);
     if (watch->on_message != Py_None)
         tl_query_on_message(query, tl_py_watch_message, watch);

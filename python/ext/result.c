@@ -1,8 +1,8 @@
 /* A result. The package gives each one to a single reader, so none is locked. */
 #include "extension.h"
 
-#include <errno.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 static PyTypeObject *result_type;
 
@@ -87,35 +87,47 @@ static PyObject *failure(PyObject *self, PyObject *Py_UNUSED(nothing)) {
                                                                    : tl_py_exception(&error);
 }
 
-typedef struct {
-    int descriptor, reason;
-} destination;
-
-static bool write_out(void *self, const char *bytes, size_t length) {
-    destination *to = self;
-    while (length && !to->reason) {
-        ssize_t written = write(to->descriptor, bytes, length);
-        to->reason = written < 0 && errno != EINTR ? errno : 0;
-        bytes += written > 0 ? written : 0;
-        length -= written > 0 ? (size_t)written : 0;
-    }
-    return !to->reason;
+static bool write_to_stream(void *stream, const char *bytes, size_t length) {
+    return fwrite(bytes, 1, length, stream) == length;
 }
 
-static PyObject *write_result(PyObject *object, PyObject *arguments) {
+static PyObject *render(PyObject *object, PyObject *arguments) {
     tl_py_result *self = (tl_py_result *)object;
     const char *format;
-    destination to = {0};
+    if (!PyArg_ParseTuple(arguments, "s", &format))
+        return NULL;
+    char *text = NULL;
+    size_t length;
+    FILE *memory = open_memstream(&text, &length);
+    if (!memory)
+        return PyErr_NoMemory();
     tl_error error;
-    if (!PyArg_ParseTuple(arguments, "si", &format, &to.descriptor))
-        return NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    bool ok = tl_result_write(self->result, format, 0, 0, write_out, &to, &error);
+    bool ok = tl_result_write(self->result, format, 0, 0, write_to_stream, memory, &error);
     PyEval_RestoreThread(thread);
-    if (!tl_py_watch_end(&self->watch, ok || to.reason ? NULL : &error))
+    /* Unless a signal's handler has raised, only a lack of memory stops the writing. */
+    if (fclose(memory) || (!ok && error.status == TL_ERROR_CANCELLED)) {
+        ok = false;
+        error.status = TL_ERROR_MEMORY;
+    }
+    PyObject *rendered = tl_py_watch_end(&self->watch, ok ? NULL : &error)
+                             ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)length, NULL)
+                             : NULL;
+    free(text);
+    return rendered;
+}
+
+static PyObject *save(PyObject *object, PyObject *arguments) {
+    tl_py_result *self = (tl_py_result *)object;
+    const char *format;
+    const char *path;
+    if (!PyArg_ParseTuple(arguments, "sy", &format, &path))
         return NULL;
-    errno = to.reason;
-    return ok ? Py_NewRef(Py_None) : PyErr_SetFromErrno(PyExc_OSError);
+    tl_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool ok = tl_result_save(self->result, format, path, &error);
+    PyEval_RestoreThread(thread);
+    return tl_py_watch_end(&self->watch, ok ? NULL : &error) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *stream(PyObject *self, PyObject *on_end) {
@@ -123,13 +135,10 @@ static PyObject *stream(PyObject *self, PyObject *on_end) {
 }
 
 int tl_py_add_results(PyObject *module) {
-    static PyMethodDef methods[] = {{"next_frame", next_frame, METH_O},
-                                    {"next_rows", next_rows, METH_NOARGS},
-                                    {"notices", notices, METH_O},
-                                    {"failure", failure, METH_NOARGS},
-                                    {"write", write_result, METH_VARARGS},
-                                    {"stream", stream, METH_O},
-                                    {0}};
+    static PyMethodDef methods[] = {{"next_frame", next_frame, METH_O}, {"next_rows", next_rows, METH_NOARGS},
+                                    {"notices", notices, METH_O},       {"failure", failure, METH_NOARGS},
+                                    {"render", render, METH_VARARGS},   {"save", save, METH_VARARGS},
+                                    {"stream", stream, METH_O},         {0}};
     static PyType_Slot slots[] = {{Py_tp_dealloc, free_result}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec spec = {"tracelode._core.Result", sizeof(tl_py_result), 0,
                                Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-import stat
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from . import _core
 from ._commands import Setting
-from ._errors import FailedAnswerError, Notice, UsageError, warn
+from ._errors import FailedAnswerError, Notice, warn
 from ._runtime import Runtime, pool_of
 from ._table import Answer
 
@@ -53,32 +50,15 @@ class Query(NamedTuple):
     def glance(self) -> None:
         _core.glance(self.command, self.paths, self.settings, pool_of(self.runtime), "json", None)
 
-    def _write(self, format: str, descriptor: int) -> Reading:
-        reading = self.run(format)
-        reading.result.write(format, descriptor)
-        return reading
-
     def render(self, format: str) -> str:
-        with tempfile.TemporaryFile() as file:
-            self._write(format, file.fileno()).answer()
-            file.seek(0)
-            return file.read().decode()
+        reading = self.run(format)
+        text = reading.result.render(format)
+        reading.answer()
+        return text
 
     def save(self, format: str, path: str) -> None:
-        """The file appears whole or not at all. A link is followed, and a device is written as it is."""
-        if os.path.exists(path) and not stat.S_ISREG(os.stat(path).st_mode):
-            with open(path, "wb") as file:
-                self._write(format, file.fileno()).answer()
-            return
-        final = os.path.realpath(path)
-        if os.path.exists(final) and any(os.path.samefile(final, given) for given in self.paths):
-            raise UsageError(f"{path} is an input, and is not written to")
-        draft = f"{final}.{os.urandom(4).hex()}.part"
-        try:
-            with open(draft, "xb") as file:
-                reading = self._write(format, file.fileno())
-            os.replace(draft, final)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(draft)
+        output = os.fsencode(path)
+        pool = pool_of(self.runtime)
+        reading = Reading(_core.run(self.command, self.paths, self.settings, pool, format, None, output))
+        reading.result.save(format, output)
         reading.answer()

@@ -1,8 +1,11 @@
 #include "analyses/lttng/tables.h"
+#include "api/advice.h"
 #include "api/result.h"
+#include "base/destination.h"
 #include "base/runtime.h"
 #include "base/shortage.h"
 #include "base/text.h"
+#include "input/guard.h"
 #include "output/writer.h"
 #include "query/outcome.h"
 #include "query/periods/matcher.h"
@@ -17,6 +20,7 @@ struct tl_query {
     tl_message_fn message;
     void *message_context;
     tl_runtime *runtime;
+    tl_buffer output; /* the text of the settings' */
 };
 
 static const tl_option common_options[] = {
@@ -103,6 +107,7 @@ void tl_query_free(tl_query *query) {
         free(query->settings.options.items[i].value);
     free(query->settings.paths.items);
     free(query->settings.options.items);
+    tl_buffer_free(&query->output);
     tl_runtime_free(query->runtime);
     free(query);
 }
@@ -149,11 +154,9 @@ void tl_query_set_runtime(tl_query *query, tl_runtime *runtime) {
 }
 
 void tl_query_set_output(tl_query *query, const char *path) {
-    struct stat status;
-    tl_stamp stamp = {0};
-    if (path && !stat(path, &status))
-        tl_stamp_add(&stamp, &status, 0);
-    query->settings.output_stamp = stamp.hash;
+    query->output.length = 0;
+    tl_buffer_add_string(&query->output, path ? path : "");
+    query->settings.output = path ? tl_buffer_string(&query->output) : NULL;
 }
 
 void tl_query_set_team(tl_query *query, const tl_team *team) {
@@ -237,9 +240,13 @@ static bool make_windows(const tl_query *query, tl_result *result, tl_error *err
 }
 
 static bool analyse(const tl_query *query, const tl_settings *settings, tl_result *result, tl_error *error) {
-    if (!start_run(query, settings, &result->run, error) || !make_windows(query, result, error) ||
-        !query->analysis->answer(query->analysis, &result->run, &result->answer, error))
+    if (!start_run(query, settings, &result->run, error))
         return false;
+    if (!make_windows(query, result, error) ||
+        !query->analysis->answer(query->analysis, &result->run, &result->answer, error)) {
+        tl_advise_on_timers(&result->run, error);
+        return false;
+    }
     tl_outcome_take_notices(&result->run, &result->notices);
     bool is_read_in_order = settings->for_people || settings->for_lami;
     return !is_read_in_order || tl_answer_order_by_window(&result->answer) || tl_out_of_memory(error);
@@ -284,6 +291,18 @@ bool tl_query_check(const tl_query *query, tl_error *error) {
     return ok;
 }
 
+/* Only the first member of a team writes. */
+static bool check_output(const tl_query *query, tl_error *error) {
+    const tl_settings *settings = &query->settings;
+    if (query->output.failed)
+        return tl_out_of_memory(error);
+    return !settings->output ||
+           (tl_guard_paths(settings->paths.items, settings->paths.count, settings->output, error) &&
+            ((settings->team && settings->team->member) || tl_destination_check(settings->output, error)));
+}
+
 tl_result *tl_query_run(const tl_query *query, tl_error *error) {
+    if (!check_output(query, error))
+        return NULL;
     return serve(query, query->settings, query->analysis->command.operand ? carry_out : analyse, error);
 }

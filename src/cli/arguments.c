@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,24 +28,13 @@ typedef struct {
     const char *option, *value;
 } argument;
 
-__attribute__((format(printf, 2, 3))) static void describe_misuse(tl_error *error, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    vsnprintf(error->message, sizeof error->message, format, values);
-    va_end(values);
-    error->status = TL_ERROR_USAGE;
-}
-
-/* A macro, so that static analysis sees that it is false. */
-#define misuse(...) (describe_misuse(__VA_ARGS__), false)
-
 static bool unknown(tl_error *error, const char *what, const char *dashes, const char *word,
                     const char *const *names, size_t count) {
     const char *closest = tl_closest_word(word, names, count);
     if (closest)
-        return misuse(error, "there is no %s '%s%s'; did you mean '%s%s'?", what, dashes, word, dashes,
-                      closest);
-    return misuse(error, "there is no %s '%s%s'", what, dashes, word);
+        return cli_misuse(error, "there is no %s '%s%s'; did you mean '%s%s'?", what, dashes, word, dashes,
+                          closest);
+    return cli_misuse(error, "there is no %s '%s%s'", what, dashes, word);
 }
 
 typedef struct {
@@ -98,16 +86,16 @@ static bool read_option(char ***at, argument *read, tl_error *error) {
     if (!option)
         return false;
     if (word[1] != '-' && word[2])
-        return misuse(error, "options take two dashes; did you mean '--%s'?", name);
+        return cli_misuse(error, "options take two dashes; did you mean '--%s'?", name);
     if (equals && !option->value)
-        return misuse(error, "--%s takes no value", name);
+        return cli_misuse(error, "--%s takes no value", name);
     if (!equals && option->value && !(*at)[1])
-        return misuse(error, "--%s needs a value: %s", name, option->value);
+        return cli_misuse(error, "--%s needs a value: %s", name, option->value);
     *read = (argument){option->name, equals ? equals + 1 : option->value ? *++*at : NULL};
     return true;
 }
 
-static bool check_format(const char *name, tl_error *error) {
+bool cli_check_format(const char *name, tl_error *error) {
     const char *names[MOST_NAMES];
     size_t count = 0;
     for (; count < MOST_NAMES && (names[count] = tl_output_format_at(count)); count++)
@@ -115,7 +103,7 @@ static bool check_format(const char *name, tl_error *error) {
             return true;
     if (tl_closest_word(name, names, count))
         return unknown(error, "format", "", name, names, count);
-    return misuse(error, "there is no format '%s'; --format takes %s", name, cli_options[0].help);
+    return cli_misuse(error, "there is no format '%s'; --format takes %s", name, cli_options[0].help);
 }
 
 /* In the order of cli_options. */
@@ -189,26 +177,27 @@ bool cli_has_option(const tl_command *command, const char *name) {
     return search.found;
 }
 
+bool cli_is_file(const char *path) {
+    struct stat status;
+    return path && (stat(path, &status) || S_ISREG(status.st_mode));
+}
+
 /* A command that writes files of its own takes over --output and --format. */
 static void settle_output(cli_request *request, argument *arguments, size_t *count) {
     const char *path = request->output_path;
+    if (path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout")))
+        path = request->output_path = NULL;
+    request->writes_files = request->command && !strcmp(request->command->name, "index");
     if (cli_has_option(request->command, "output")) {
-        request->is_output_taken = !path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
-        arguments[(*count)++] = (argument){"output", request->is_output_taken ? "/dev/stdout" : path};
+        request->is_output_taken = !path;
+        request->writes_files = cli_is_file(path);
+        arguments[(*count)++] = (argument){"output", path ? path : "/dev/stdout"};
         if (request->format)
             arguments[(*count)++] = (argument){"format", request->format};
         request->format = request->output_path = NULL;
     }
     if (!request->format)
         request->format = format_of(request->output_path, request->command);
-}
-
-/* Inputs are never written to. */
-static bool is_same_file(const char *path, const char *other) {
-    struct stat first;
-    struct stat second;
-    return other && !stat(path, &first) && !stat(other, &second) && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 /* A first word that is no command is a path, unless it is missing and looks like a plain word. */
@@ -251,12 +240,13 @@ static bool fill_query(const argument *arguments, size_t count, cli_request *req
     tl_query_set_format(query, request->format);
     tl_query_set_output(query, request->output_path);
     if (command->operand && names_archive(request->output_path))
-        return misuse(error, "-o is for the table; 'study archive' takes the archive's name with --to");
+        return cli_misuse(error, "-o is for the table; 'study archive' takes the archive's name with --to");
+    if (request->output_path && (request->wants_metadata || request->wants_check))
+        return cli_misuse(error,
+                          "--metadata and --test-compatibility answer on standard output, and take no -o");
     bool has_path = false;
     for (const argument *next = arguments; next < arguments + count; next++) {
         has_path |= !next->option && next->value;
-        if (!next->option && next->value && is_same_file(next->value, request->output_path))
-            return misuse(error, "%s is both an input and the output", next->value);
         if (next->option ? !tl_query_set(query, next->option, next->value, error)
                          : next->value && !tl_query_add_path(query, next->value, error))
             return false;
@@ -280,7 +270,7 @@ bool cli_read_arguments(int count, char **words, cli_request *request, tl_error 
     bool ok = split(words + (count > 0), request, arguments, &left, error) &&
               find_command(arguments, left, request, error) && find_verb(arguments, left, request, error);
     settle_output(request, arguments, &left);
-    ok = ok && check_format(request->format, error) &&
+    ok = ok && cli_check_format(request->format, error) &&
          (cli_only_tells(request) || fill_query(arguments, left, request, error));
     free(arguments);
     return ok;

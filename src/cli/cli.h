@@ -12,9 +12,11 @@ extern const tl_option cli_options[];
 typedef struct {
     const tl_command *command; /* NULL if none was named */
     tl_query *query;
-    const char *format, *output_path;
-    const char *shell;    /* whose completion script is wanted, or NULL */
-    bool is_output_taken; /* the command itself writes to standard output */
+    const char *format;
+    const char *output_path; /* of the result; NULL for standard output */
+    const char *shell;       /* whose completion script is wanted, or NULL */
+    bool is_output_taken;    /* the command itself writes to standard output */
+    bool writes_files;       /* the command does, and has drafts to remove if it is stopped */
     bool wants_help, wants_manual, wants_version, no_progress;
     bool wants_lami_version, wants_metadata, wants_check, wants_progress_lines; /* the ways of LAMI */
 } cli_request;
@@ -27,6 +29,10 @@ static inline bool cli_only_tells(const cli_request *request) {
 
 /* The caller frees the query, also after a failure. */
 bool cli_read_arguments(int count, char **words, cli_request *request, tl_error *error);
+/* Whether it is one of the library's output formats. */
+bool cli_check_format(const char *name, tl_error *error);
+/* A file that is replaced, and no device or pipe. `path` may be NULL. */
+bool cli_is_file(const char *path);
 /* Among the command's own. `command` may be NULL. */
 bool cli_has_option(const tl_command *command, const char *name);
 /* A command line that is owned. */
@@ -48,7 +54,7 @@ int cli_refuse(const cli_request *request, const tl_error *error);
 /* Carries out one command line, and gives the exit status. It may change the words. */
 int cli_run(int count, char **words);
 /* The same for "tracelode record ...", whose words after the command's are another program's. */
-int cli_record(int count, char **words);
+int cli_record(char **words);
 
 /* What the program is, and what the capital words in its help stand for. */
 extern const char cli_introduction[], cli_terms[];
@@ -61,18 +67,11 @@ void cli_print_help(const tl_command *command);
 void cli_print_manual(void);
 bool cli_print_completion(const char *shell, tl_error *error);
 
-typedef struct {
-    const char *path; /* NULL for standard output */
-    char *final_path, *temporary_path;
-    unsigned mode; /* of the new file, before the umask */
-    FILE *file;    /* NULL until a draft is written to */
-    int failure;   /* an errno */
-} cli_output;
-
-/* It must be closed also after a failure, and then says whether all went well. */
-bool cli_output_open(cli_output *output, const char *path, tl_error *error);
-bool cli_output_write(void *output, const char *bytes, size_t length);
-bool cli_output_close(cli_output *output, bool is_whole, tl_error *error);
+__attribute__((format(printf, 3, 4))) void cli_describe(tl_error *error, tl_status status, const char *format,
+                                                        ...);
+/* Macros, so that static analysis sees that they are false. */
+#define cli_fail(...) (cli_describe(__VA_ARGS__), false)
+#define cli_misuse(error, ...) cli_fail(error, TL_ERROR_USAGE, __VA_ARGS__)
 
 void cli_print_error(const tl_error *error);
 /* Also points to the help of `command`, which may be NULL, after wrong usage. Gives the exit status. */

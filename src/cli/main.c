@@ -4,7 +4,7 @@
 
 int main(int count, char **words) {
     if (count > 1 && !strcmp(words[1], "record"))
-        return cli_record(count, words);
+        return cli_record(words);
     cli_set_up();
     cli_words translated = cli_translate_lttng(count, words);
     int status = EXIT_FAILED;

@@ -1,12 +1,21 @@
 /* All that is not the answer: errors, notices and progress. */
 #include "cli/cli.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { NOTICES_OF_A_KIND = 5, BAR_CELLS = 24 };
+
+void cli_describe(tl_error *error, tl_status status, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    vsnprintf(error->message, sizeof error->message, format, values);
+    va_end(values);
+    error->status = status;
+}
 
 static bool write_error_stream(void *context, const char *bytes, size_t length) {
     (void)context;

@@ -32,7 +32,7 @@ static bool make_list(cli_recording *r, tl_error *error) {
              r->stem);
     int file = mkstemp(r->list);
     if (file < 0)
-        return cli_record_fail(error, TL_ERROR_SYSTEM, "cannot write %s: %s", r->output, strerror(errno));
+        return cli_fail(error, TL_ERROR_SYSTEM, "cannot write %s: %s", r->output, strerror(errno));
     close(file);
     return true;
 }
@@ -52,7 +52,7 @@ static bool set_environment(const cli_recording *r, tl_error *error) {
     size_t count = sizeof variables / sizeof *variables - !strcmp(r->backend, "none");
     for (size_t i = 0; i < count; i++)
         if (variables[i][1] ? setenv(variables[i][0], variables[i][1], 1) : unsetenv(variables[i][0]))
-            return cli_record_fail(error, TL_ERROR_MEMORY, "out of memory");
+            return cli_fail(error, TL_ERROR_MEMORY, "out of memory");
     return true;
 }
 
@@ -123,8 +123,8 @@ static int record(const cli_recording *r) {
     int failure = words ? run_program(words, &status) : ENOMEM;
     if (failure) {
         tl_error error;
-        cli_record_describe(&error, TL_ERROR_SYSTEM, "cannot run %s: %s", words ? words[0] : r->program[0],
-                            strerror(failure));
+        cli_describe(&error, TL_ERROR_SYSTEM, "cannot run %s: %s", words ? words[0] : r->program[0],
+                     strerror(failure));
         cli_print_error(&error);
         unlink(r->list);
     }
@@ -140,8 +140,7 @@ static int record(const cli_recording *r) {
     return fatal_signal ? EXIT_SIGNALLED + fatal_signal : WEXITSTATUS(status);
 }
 
-int cli_record(int count, char **words) {
-    (void)count;
+int cli_record(char **words) {
     cli_recording r;
     tl_error error;
     bool ok = cli_record_read_arguments(words + 2, &r, &error);

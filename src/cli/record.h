@@ -19,10 +19,6 @@ typedef struct {
     char list[PATH_MAX + 32];
 } cli_recording;
 
-__attribute__((format(printf, 3, 4))) void cli_record_describe(tl_error *error, tl_status status,
-                                                               const char *format, ...);
-#define cli_record_fail(...) (cli_record_describe(__VA_ARGS__), false)
-
 bool cli_record_read_arguments(char **words, cli_recording *recording, tl_error *error);
 /* Finds the recorder, and has it check the options. */
 bool cli_record_find_library(cli_recording *recording, tl_error *error);

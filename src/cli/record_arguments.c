@@ -1,18 +1,7 @@
 #include "cli/record.h"
 
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
-
-void cli_record_describe(tl_error *error, tl_status status, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    vsnprintf(error->message, sizeof error->message, format, values);
-    va_end(values);
-    error->status = status;
-}
-
-#define misuse(error, ...) cli_record_fail(error, TL_ERROR_USAGE, __VA_ARGS__)
 
 /* Reads the option at `*at`, and moves on to its last word. The letters, and --name, are Proton's. */
 static bool read_option(char ***at, cli_recording *r, tl_error *error) {
@@ -43,32 +32,30 @@ static bool read_option(char ***at, cli_recording *r, tl_error *error) {
             continue;
         if (options[i].flag) {
             *options[i].flag = true;
-            return !equals || misuse(error, "%s takes no value", word);
+            return !equals || cli_misuse(error, "%s takes no value", word);
         }
         if (!equals && !(*at)[1])
-            return misuse(error, "%s needs a value", word);
+            return cli_misuse(error, "%s needs a value", word);
         *options[i].value = equals ? equals + 1 : *++*at;
         return true;
     }
     const char *closest = tl_closest_word(word, names, OPTIONS);
-    return closest ? misuse(error, "'record' has no option '%s'; did you mean '%s'?", word, closest)
-                   : misuse(error, "'record' has no option '%s'", word);
+    return closest ? cli_misuse(error, "'record' has no option '%s'; did you mean '%s'?", word, closest)
+                   : cli_misuse(error, "'record' has no option '%s'", word);
 }
 
 static bool check_word(const char *option, const char *word, const char *first, const char *second,
                        tl_error *error) {
     return !word || !strcmp(word, first) || (second && !strcmp(word, second)) ||
-           misuse(error, "--%s takes %s%s%s, not '%s'", option, first, second ? " or " : "",
-                  second ? second : "", word);
+           cli_misuse(error, "--%s takes %s%s%s, not '%s'", option, first, second ? " or " : "",
+                      second ? second : "", word);
 }
 
+/* It is easily taken for the format of the recording. */
 static bool check_format(const char *name, tl_error *error) {
-    const char *known;
-    for (size_t i = 0; (known = tl_output_format_at(i)); i++)
-        if (!strcmp(name, known))
-            return true;
-    return misuse(error, "there is no format '%s'; --format is for what is shown, and takes %s", name,
-                  cli_options[0].help);
+    return cli_check_format(name, error) ||
+           cli_misuse(error, "there is no format '%s'; --format is for what is shown, and takes %s", name,
+                      cli_options[0].help);
 }
 
 static bool read_output(cli_recording *r, tl_error *error) {
@@ -87,12 +74,12 @@ static bool read_output(cli_recording *r, tl_error *error) {
         r->data = "trace";
     int length = (int)(r->ending ? (size_t)(r->ending - r->output) : strlen(r->output));
     if (!length || !strcmp(r->output, "-") || r->output[length - 1] == '/')
-        return misuse(error, "--output needs the name of a file");
+        return cli_misuse(error, "--output needs the name of a file");
     char folder[PATH_MAX] = "";
     bool is_relative = *r->output != '/' && getcwd(folder, sizeof folder);
     return snprintf(r->stem, sizeof r->stem, "%s%s%.*s", folder, is_relative ? "/" : "", length, r->output) <
                (int)sizeof r->stem ||
-           misuse(error, "the path of the output is too long");
+           cli_misuse(error, "the path of the output is too long");
 }
 
 bool cli_record_read_arguments(char **words, cli_recording *r, tl_error *error) {
@@ -104,7 +91,7 @@ bool cli_record_read_arguments(char **words, cli_recording *r, tl_error *error) 
     if (r->wants_help)
         return true;
     if (!*r->program)
-        return misuse(error, "'record' needs a program to run: tracelode record [options] -- COMMAND");
+        return cli_misuse(error, "'record' needs a program to run: tracelode record [options] -- COMMAND");
     return check_word("context", r->context, "shadow", "python", error) &&
            check_word("hook", r->hook, "triton", NULL, error) && check_format(r->format, error) &&
            read_output(r, error);

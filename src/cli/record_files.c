@@ -17,7 +17,7 @@ typedef struct {
 #define say(...)                                                                                             \
     do {                                                                                                     \
         tl_error line;                                                                                       \
-        cli_record_describe(&line, TL_OK, __VA_ARGS__);                                                      \
+        cli_describe(&line, TL_OK, __VA_ARGS__);                                                             \
         cli_print_error(&line);                                                                              \
     } while (0)
 

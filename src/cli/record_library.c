@@ -27,9 +27,9 @@ bool cli_record_find_library(cli_recording *r, tl_error *error) {
     Dl_info found;
     if (!check || !dladdr(check, &found) || !realpath(found.dli_fname, r->library)) {
         const char *reason = dlerror();
-        return cli_record_fail(error, TL_ERROR_SYSTEM,
-                               "'record' needs the library that is installed with this command: %s",
-                               reason ? reason : REC_LIBRARY);
+        return cli_fail(error, TL_ERROR_SYSTEM,
+                        "'record' needs the library that is installed with this command: %s",
+                        reason ? reason : REC_LIBRARY);
     }
     tl_session_options options = TL_SIZED(tl_session_options);
     options.data = r->data;

@@ -1,6 +1,7 @@
 /* Carries out a request that has been read. */
 #include "cli/cli.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,15 +15,34 @@ static bool is_capable_terminal(int descriptor) {
     return isatty(descriptor) && !(terminal && !strcmp(terminal, "dumb"));
 }
 
-static bool write_result(tl_result *result, const char *format, cli_output *output, tl_error *error) {
+/* `failure` is an errno to set. */
+static bool print_bytes(void *failure, const char *bytes, size_t length) {
+    if (fwrite(bytes, 1, length, stdout) == length && !fflush(stdout))
+        return true;
+    *(int *)failure = errno;
+    return false;
+}
+
+static bool print_result(tl_result *result, const char *format, int *failure, tl_error *error) {
     unsigned style = 0;
     struct winsize size = {0};
-    if (output->file && is_capable_terminal(fileno(output->file))) {
+    if (is_capable_terminal(STDOUT_FILENO)) {
         const char *no_colour = getenv("NO_COLOR");
         style = no_colour && *no_colour ? TL_STYLE_BARS : TL_STYLE_BARS | TL_STYLE_COLOUR;
-        ioctl(fileno(output->file), TIOCGWINSZ, &size);
+        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     }
-    return tl_result_write(result, format, style, size.ws_col, cli_output_write, output, error);
+    return tl_result_write(result, format, style, size.ws_col, print_bytes, failure, error);
+}
+
+/* A signal must leave time to remove the draft. A pipe has none, and may block for ever. */
+static bool save_result(tl_result *result, const cli_request *request, tl_error *error) {
+    cli_progress silent = {0};
+    if (cli_is_file(request->output_path))
+        cli_defer_signals();
+    tl_result_on_progress(result, cli_progress_show, &silent);
+    bool ok = tl_result_save(result, request->format, request->output_path, error);
+    tl_result_on_progress(result, NULL, NULL);
+    return ok;
 }
 
 static void follow_work(const cli_request *request, cli_progress *progress) {
@@ -30,9 +50,7 @@ static void follow_work(const cli_request *request, cli_progress *progress) {
         tl_query_on_message(request->query, cli_print_message, NULL);
     const tl_command *command = request->command;
     bool reads_traces = !command || !command->operand;
-    bool writes_files = (cli_has_option(command, "output") && !request->is_output_taken) ||
-                        (command && !strcmp(command->name, "index"));
-    if (!reads_traces || writes_files)
+    if (!reads_traces || request->writes_files)
         cli_defer_signals();
     if (reads_traces && request->wants_progress_lines)
         progress->form = CLI_PROGRESS_LAMI;
@@ -42,14 +60,16 @@ static void follow_work(const cli_request *request, cli_progress *progress) {
 }
 
 /* Sets `verdict` if the answer is whole, and tells of a failure. */
-static bool answer(const cli_request *request, cli_output *output, tl_error *verdict, tl_error *error) {
+static bool answer(const cli_request *request, int *failure, tl_error *verdict, tl_error *error) {
     cli_progress progress = {0};
     follow_work(request, &progress);
     tl_result *result = tl_query_run(request->query, error);
     cli_progress_clear(&progress);
     if (result && request->wants_progress_lines)
         puts("1 Done");
-    bool ok = result && (request->is_output_taken || write_result(result, request->format, output, error));
+    bool ok = result && (request->output_path ? save_result(result, request, error)
+                                              : request->is_output_taken ||
+                                                    print_result(result, request->format, failure, error));
     if (result)
         cli_print_notices(result);
     if (ok)
@@ -59,13 +79,11 @@ static bool answer(const cli_request *request, cli_output *output, tl_error *ver
 }
 
 static bool serve(const cli_request *request, tl_error *verdict, tl_error *error) {
-    cli_output output;
-    bool only_tells = cli_only_tells(request);
-    if (!only_tells && !request->output_path && !strcmp(request->format, "html") && isatty(STDOUT_FILENO)) {
-        *error = (tl_error){TL_ERROR_USAGE, "a page is for a browser; name its file with -o report.html"};
-        return false;
-    }
-    bool ok = cli_output_open(&output, only_tells ? NULL : request->output_path, error);
+    if (!cli_only_tells(request) && !request->output_path && !strcmp(request->format, "html") &&
+        isatty(STDOUT_FILENO))
+        return cli_misuse(error, "a page is for a browser; name its file with -o report.html");
+    int failure = 0;
+    bool ok = true;
     if (request->wants_version)
         printf("tracelode %s\n", tl_version());
     else if (request->wants_help)
@@ -76,12 +94,18 @@ static bool serve(const cli_request *request, tl_error *verdict, tl_error *error
         ok = cli_print_completion(request->shell, error);
     else if (request->wants_lami_version)
         puts("1.0");
-    else if (ok && request->wants_metadata)
-        ok = tl_write_lami_metadata(request->query, cli_output_write, &output, error);
-    else if (ok)
-        ok = request->wants_check ? tl_query_check(request->query, error)
-                                  : answer(request, &output, verdict, error);
-    return cli_output_close(&output, ok, error);
+    else if (request->wants_metadata)
+        ok = tl_write_lami_metadata(request->query, print_bytes, &failure, error);
+    else if (request->wants_check)
+        ok = tl_query_check(request->query, error);
+    else
+        ok = answer(request, &failure, verdict, error);
+    if (ok && (fflush(stdout) || ferror(stdout)))
+        failure = errno;
+    /* A reader that has seen enough, such as head, is no failure. */
+    return failure ? failure == EPIPE ||
+                         cli_fail(error, TL_ERROR_SYSTEM, "cannot write the output: %s", strerror(failure))
+                   : ok;
 }
 
 void cli_set_up(void) {
@@ -95,7 +119,7 @@ void cli_set_up(void) {
 int cli_refuse(const cli_request *request, const tl_error *error) {
     if (strcmp(request->format, "lami") != 0)
         return cli_print_refusal(request->command, error);
-    tl_write_lami_error(error, cli_output_write, &(cli_output){.file = stdout});
+    tl_write_lami_error(error, print_bytes, &(int){0});
     return error->status == TL_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 

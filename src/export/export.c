@@ -117,7 +117,7 @@ static bool add_table(const export_outlet *outlet, const export_format *format, 
 
 static bool answer_export(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
     (void)self;
-    export_outlet outlet = {.run = run, .path = tl_setting_text(run->settings, "output"), .stream = -1};
+    export_outlet outlet = {.run = run, .path = tl_setting_text(run->settings, "output")};
     if (!outlet.path || !*outlet.path)
         return tl_fail(error, TL_ERROR_USAGE, "export needs --output FILE");
     const export_format *format = read_name(run->settings, &outlet, error);

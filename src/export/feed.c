@@ -54,7 +54,8 @@ static bool pass_all(feed *f, export_events *events, tl_error *error) {
     for (;; f->left--) {
         const void *record = NULL;
         tl_sort_key key;
-        if (f->left && !f->outlet->is_abandoned && !tl_sorter_next(events->sorter, &record, &key, error))
+        if (f->left && !export_outlet_is_abandoned(f->outlet) &&
+            !tl_sorter_next(events->sorter, &record, &key, error))
             return false;
         const export_event *event = record;
         if (f->offsets.count && ends_tie(f, event) && !release_tied(f, error))

@@ -1,14 +1,10 @@
 #include "export/outlet.h"
 
 #include "base/call.h"
-#include "base/system.h"
+#include "input/guard.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* A compressed member holds about this much text, in whole lines. */
@@ -22,12 +18,7 @@ static bool write_bytes(void *self, tl_slice bytes, tl_error *error) {
     export_outlet *outlet = self;
     export_part *part = current_part(outlet);
     part->stored_bytes += bytes.length;
-    if (outlet->stream < 0)
-        return tl_draft_write(&part->draft, bytes, error);
-    if (outlet->is_abandoned || tl_write_all(outlet->stream, bytes))
-        return true;
-    outlet->is_abandoned = errno == EPIPE;
-    return outlet->is_abandoned || tl_write_failure(part->path, error);
+    return tl_destination_write(&part->destination, bytes, error);
 }
 
 /* NULL without memory. */
@@ -40,88 +31,26 @@ static char *path_of_part(const export_outlet *outlet, size_t number) {
     return length < 0 ? NULL : path;
 }
 
-/* Once, since each of many parts is checked against all of them. */
-static bool locate_sources(export_outlet *outlet, tl_error *error) {
-    outlet->sources = tl_map_make(2, sizeof(const tl_source *));
-    for (size_t i = outlet->run->sources.list.count; i-- > 0;) {
-        const tl_source *source = outlet->run->sources.list.items[i];
-        struct stat input;
-        if ((source->descriptor < 0 ? stat(source->path, &input) : fstat(source->descriptor, &input)) ||
-            (S_ISDIR(input.st_mode) && !source->folder_format))
-            continue;
-        const tl_source **first = tl_map_put(&outlet->sources, (uint64_t[]){input.st_dev, input.st_ino});
-        if (!first)
-            return tl_out_of_memory(error);
-        *first = source;
-    }
-    return true;
-}
-
-static const tl_source *source_at(const export_outlet *outlet, const struct stat *place) {
-    const tl_source **source = tl_map_find(&outlet->sources, (uint64_t[]){place->st_dev, place->st_ino});
-    return source ? *source : NULL;
-}
-
-static bool check_file(const export_outlet *outlet, const struct stat *file, tl_error *error) {
-    const tl_source *source = S_ISREG(file->st_mode) ? source_at(outlet, file) : NULL;
-    return !source || tl_fail(error, TL_ERROR_USAGE, "%s is both an input and the output", source->path);
-}
-
-/* Any file in the folder of a CTF trace is one of its streams. */
-static bool check_folder(const export_outlet *outlet, const char *path, tl_error *error) {
-    char *copy = strdup(path);
-    if (!copy)
-        return tl_out_of_memory(error);
-    struct stat folder;
-    const tl_source *source = stat(dirname(copy), &folder) ? NULL : source_at(outlet, &folder);
-    free(copy);
-    return !source || tl_fail(error, TL_ERROR_USAGE,
-                              "%s would become part of the trace %s; write it elsewhere", path, source->path);
-}
-
-/* Standard output is not opened again, since that would lose its place in a file. */
-static bool open_stream(export_outlet *outlet, bool is_standard, tl_error *error) {
-    if (outlet->part_size)
-        return tl_fail(error, TL_ERROR_USAGE, "--split makes files: name them with -o FILE");
-    outlet->stream =
-        is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(outlet->path, O_WRONLY | O_CLOEXEC);
-    struct stat status;
-    if (outlet->stream < 0 || fstat(outlet->stream, &status))
-        return tl_write_failure(outlet->path, error);
-    return check_file(outlet, &status, error);
-}
-
-/* A link is followed. */
-static bool open_draft(export_outlet *outlet, export_part *part, tl_error *error) {
-    struct stat status;
-    bool exists = !stat(part->path, &status);
-    if (exists && !S_ISREG(status.st_mode))
-        return tl_fail(error, TL_ERROR_SYSTEM, "cannot write %s: it is no regular file", part->path);
-    char *real = exists ? realpath(part->path, NULL) : NULL;
-    const char *path = real ? real : part->path;
-    bool ok = (!exists || check_file(outlet, &status, error)) && check_folder(outlet, path, error) &&
-              tl_draft_open(&part->draft, path, exists ? status.st_mode & 0777 : 0666, error);
-    free(real);
-    return ok;
-}
-
 static bool add_part(export_outlet *outlet, tl_error *error) {
     if (!tl_array_push(&outlet->parts, (export_part){0}))
         return tl_out_of_memory(error);
     export_part *part = current_part(outlet);
     part->path = path_of_part(outlet, outlet->parts.count);
-    return part->path ? outlet->stream >= 0 || open_draft(outlet, part, error) : tl_out_of_memory(error);
+    if (!part->path)
+        return tl_out_of_memory(error);
+    if (outlet->part_size && tl_destination_is_stream(part->path))
+        return tl_fail(error, TL_ERROR_SYSTEM, "cannot write %s: it is no regular file", part->path);
+    return tl_guard_sources(&outlet->run->sources, false, part->path, error) &&
+           tl_destination_open(&part->destination, part->path, error);
 }
 
 bool export_outlet_open(export_outlet *outlet, tl_error *error) {
     outlet->packer.jobs = outlet->run->jobs;
     outlet->packer.write = write_bytes;
     outlet->packer.context = outlet;
-    struct stat status;
-    bool is_standard = !strcmp(outlet->path, "/dev/stdout");
-    bool is_stream = is_standard || (!stat(outlet->path, &status) && !S_ISREG(status.st_mode));
-    return locate_sources(outlet, error) && (!is_stream || open_stream(outlet, is_standard, error)) &&
-           add_part(outlet, error);
+    if (outlet->part_size && tl_destination_is_stream(outlet->path))
+        return tl_fail(error, TL_ERROR_USAGE, "--split makes files: name them with -o FILE");
+    return add_part(outlet, error);
 }
 
 void export_outlet_begin(export_outlet *outlet, export_layout layout) {
@@ -141,7 +70,7 @@ static bool end_part(export_outlet *outlet, tl_error *error) {
     tl_buffer_add_string(&outlet->text, outlet->layout.ending);
     bool is_passed = !outlet->text.length && !outlet->text.failed && current_part(outlet)->text_bytes;
     return (is_passed || pass_text_on(outlet, error)) && export_packer_drain(&outlet->packer, error) &&
-           (outlet->stream >= 0 || tl_draft_close(&current_part(outlet)->draft, error));
+           tl_destination_close(&current_part(outlet)->destination, error);
 }
 
 static bool is_too_large(const export_outlet *outlet) {
@@ -184,8 +113,8 @@ static void add_notices(const export_outlet *outlet) {
 bool export_outlet_finish(export_outlet *outlet, tl_error *error) {
     if (!end_part(outlet, error))
         return false;
-    for (size_t i = 0; outlet->stream < 0 && i < outlet->parts.count; i++)
-        if (!tl_draft_publish(&outlet->parts.items[i].draft, error))
+    for (size_t i = 0; i < outlet->parts.count; i++)
+        if (!tl_destination_publish(&outlet->parts.items[i].destination, error))
             return false;
     if (outlet->part_size)
         add_notices(outlet);
@@ -195,12 +124,9 @@ bool export_outlet_finish(export_outlet *outlet, tl_error *error) {
 void export_outlet_free(export_outlet *outlet) {
     export_packer_free(&outlet->packer);
     for (size_t i = 0; i < outlet->parts.count; i++) {
-        tl_draft_free(&outlet->parts.items[i].draft);
+        tl_destination_free(&outlet->parts.items[i].destination);
         free(outlet->parts.items[i].path);
     }
     free(outlet->parts.items);
-    tl_map_free(&outlet->sources);
     tl_buffer_free(&outlet->text);
-    if (outlet->stream >= 0)
-        close(outlet->stream);
 }

@@ -1,11 +1,9 @@
 /* Where an export goes: a file or numbered parts, which appear together once all are whole; or a stream. */
 #pragma once
 
-#include "base/draft.h"
+#include "base/destination.h"
 #include "export/packer.h"
 #include "query/run.h"
-
-#include <stdatomic.h>
 
 /* A format's text: a beginning, items, and an ending, in each part. */
 typedef struct {
@@ -17,7 +15,7 @@ typedef struct {
 } export_layout;
 
 typedef struct {
-    tl_draft draft; /* zeroed for a stream */
+    tl_destination destination;
     char *path;
     uint64_t items, text_bytes, stored_bytes;
 } export_part;
@@ -29,12 +27,9 @@ typedef struct {
     uint64_t part_size; /* of text; 0 for one file */
     export_packer packer;
 
-    tl_map sources; /* (device, inode) -> const tl_source * */
     export_layout layout;
     TL_ARRAY(export_part) parts;
     tl_buffer text;
-    int stream;               /* -1 for drafts */
-    atomic_bool is_abandoned; /* the stream's reader has seen enough */
 } export_outlet;
 
 /* Follows the finding of the sources. The outlet must not move, and is freed also after a failure. */
@@ -43,3 +38,8 @@ void export_outlet_begin(export_outlet *outlet, export_layout layout);
 bool export_outlet_add(export_outlet *outlet, const void *item, tl_error *error);
 bool export_outlet_finish(export_outlet *outlet, tl_error *error);
 void export_outlet_free(export_outlet *outlet);
+
+/* Whether it is a stream whose reader has seen enough. A stream is never split. */
+static inline bool export_outlet_is_abandoned(const export_outlet *outlet) {
+    return outlet->parts.items[0].destination.is_abandoned;
+}

@@ -8,7 +8,6 @@
 
 typedef struct {
     tl_sources *sources;
-    tl_map seen; /* (device, inode) */
     tl_buffer path;
     size_t root;
     size_t (*format_of)(const char *folder);
@@ -38,6 +37,16 @@ static tl_source *add_source(walk *w) {
     return source;
 }
 
+/* NULL without memory. */
+static tl_source **place_of(tl_sources *sources, const struct stat *status) {
+    return (tl_source **)tl_map_put(&sources->places, (uint64_t[]){status->st_dev, status->st_ino});
+}
+
+static tl_source *add_source_at(walk *w, const struct stat *status) {
+    tl_source **place = place_of(w->sources, status);
+    return place ? *place = add_source(w) : NULL;
+}
+
 static bool refuse(walk *w, tl_refusal refusal, int reason) {
     tl_source *source = add_source(w);
     if (source) {
@@ -48,7 +57,7 @@ static bool refuse(walk *w, tl_refusal refusal, int reason) {
 }
 
 static tl_source *add_file(walk *w, const struct stat *status) {
-    tl_source *source = add_source(w);
+    tl_source *source = add_source_at(w, status);
     if (!source)
         return NULL;
     source->is_pipe = !S_ISREG(status->st_mode);
@@ -84,13 +93,13 @@ static bool visit_entry(walk *w, const char *name, tl_source *owner) {
 }
 
 /* The longest path that the system takes bounds the recursion. */
-static bool visit_folder(walk *w) {
+static bool visit_folder(walk *w, const struct stat *status) {
     struct dirent **entries;
     int count = scandir(tl_buffer_string(&w->path), &entries, NULL, by_name);
     if (count < 0)
         return errno != ENOMEM && refuse(w, TL_REFUSED_BY_SYSTEM, errno);
     size_t format = w->format_of(tl_buffer_string(&w->path));
-    tl_source *source = format ? add_source(w) : NULL;
+    tl_source *source = format ? add_source_at(w, status) : NULL;
     bool ok = source || !format;
     if (source)
         source->folder_format = format;
@@ -106,13 +115,13 @@ static bool visit_folder(walk *w) {
 }
 
 static bool visit(walk *w, const struct stat *status, bool given) {
-    size_t known = w->seen.count;
-    if (!tl_map_put(&w->seen, (uint64_t[]){status->st_dev, status->st_ino}))
+    size_t known = w->sources->places.count;
+    if (!place_of(w->sources, status))
         return false;
-    if (w->seen.count == known)
+    if (w->sources->places.count == known)
         return refuse(w, TL_REFUSED_AS_REPEAT, 0);
     if (S_ISDIR(status->st_mode))
-        return visit_folder(w);
+        return visit_folder(w, status);
     if (!given && !S_ISREG(status->st_mode))
         return refuse(w, TL_REFUSED_AS_SPECIAL, 0);
     return add_file(w, status) != NULL;
@@ -122,9 +131,8 @@ static bool add_standard_input(walk *w, struct stat *status) {
     /* A redirected file that the caller has partly read must go on from there. */
     if (lseek(STDIN_FILENO, 0, SEEK_CUR) != 0)
         status->st_mode = S_IFIFO;
-    for (size_t i = 0; i < w->sources->list.count; i++)
-        if (w->sources->list.items[i]->descriptor == STDIN_FILENO)
-            return refuse(w, TL_REFUSED_AS_REPEAT, 0);
+    if (tl_source_at(w->sources, status))
+        return refuse(w, TL_REFUSED_AS_REPEAT, 0);
     tl_source *source = add_file(w, status);
     if (source) {
         source->descriptor = STDIN_FILENO;
@@ -145,20 +153,28 @@ static bool visit_given(walk *w, const char *path, tl_error *error) {
 
 bool tl_sources_find(tl_sources *sources, char *const *paths, size_t count,
                      size_t (*format_of)(const char *folder), tl_error *error) {
-    walk w = {.sources = sources, .format_of = format_of, .seen = tl_map_make(2, 0)};
+    walk w = {.sources = sources, .format_of = format_of};
+    tl_sources_free(sources); /* what a failed try has left */
+    sources->places = tl_map_make(2, sizeof(tl_source *));
     bool ok = true;
     for (; ok && w.root < count; w.root++)
         ok = visit_given(&w, paths[w.root], error);
     if (sources->has_pipe)
         sources->total_bytes = 0;
-    tl_map_free(&w.seen);
     tl_buffer_free(&w.path);
     return ok;
+}
+
+const tl_source *tl_source_at(const tl_sources *sources, const struct stat *status) {
+    tl_source **place =
+        (tl_source **)tl_map_find(&sources->places, (uint64_t[]){status->st_dev, status->st_ino});
+    return place ? *place : NULL;
 }
 
 void tl_sources_free(tl_sources *sources) {
     for (size_t i = 0; i < sources->list.count; i++)
         tl_source_free(sources->list.items[i]);
     free(sources->list.items);
+    tl_map_free(&sources->places);
     *sources = (tl_sources){0};
 }

@@ -7,6 +7,7 @@ typedef struct {
     TL_ARRAY(tl_source *) list;
     uint64_t total_bytes; /* 0 when a pipe makes it unknown */
     bool has_pipe;
+    tl_map places; /* (device, inode) -> its tl_source *, or NULL: all that was visited */
 } tl_sources;
 
 /* An index's own folder and files are no sources. */
@@ -21,4 +22,6 @@ tl_index_file tl_index_file_kind(const char *name);
  * A folder for which `format_of` is not 0 is one source with its files; its other folders are walked. */
 bool tl_sources_find(tl_sources *sources, char *const *paths, size_t count,
                      size_t (*format_of)(const char *folder), tl_error *error);
+/* The source that is this file or folder, by whatever path; or NULL. */
+const tl_source *tl_source_at(const tl_sources *sources, const struct stat *status);
 void tl_sources_free(tl_sources *sources);

@@ -1,5 +1,7 @@
 #include "query/outcome.h"
 
+#include "input/guard.h"
+
 #include <stdlib.h>
 
 tl_source *tl_next_source(const tl_run *run, tl_source_walk *walk) {
@@ -55,8 +57,8 @@ static bool refuse_root(const char *path, const root_summary *root, tl_error *er
 }
 
 /* A shell pattern often brings in the empty file of an idle process, or a path twice. Beside a trace,
- * those are only notices. */
-static bool check_roots(const tl_run *run, root_summary *roots, tl_error *error) {
+ * those are only notices. Gives the number of paths if none is refused. */
+static size_t find_refused_root(const tl_run *run, root_summary *roots) {
     bool any_trace = false;
     tl_source_walk walk = {0};
     for (const tl_source *source; (source = tl_next_source(run, &walk));) {
@@ -72,10 +74,20 @@ static bool check_roots(const tl_run *run, root_summary *roots, tl_error *error)
         if (says_more && source->reading.notices.list.count)
             root->example = source;
     }
-    for (size_t i = 0; i < run->settings->paths.count; i++)
-        if (!roots[i].has_trace && !(any_trace && roots[i].is_harmless))
-            return refuse_root(run->settings->paths.items[i], &roots[i], error);
-    return true;
+    size_t root = 0;
+    while (root < run->settings->paths.count &&
+           (roots[root].has_trace || (any_trace && roots[root].is_harmless)))
+        root++;
+    return root;
+}
+
+const char *tl_outcome_refused_path(const tl_run *run) {
+    size_t count = run->settings->paths.count;
+    root_summary *roots = calloc(count + 1, sizeof *roots);
+    size_t root = roots ? find_refused_root(run, roots) : count;
+    bool was_checked = root < count && roots[root].example && roots[root].example->reading.is_explained;
+    free(roots);
+    return was_checked ? run->settings->paths.items[root] : NULL;
 }
 
 bool tl_outcome_check_harm(const tl_run *run, tl_error *error) {
@@ -92,13 +104,7 @@ bool tl_outcome_check_harm(const tl_run *run, tl_error *error) {
 }
 
 bool tl_outcome_check_output(const tl_run *run, tl_error *error) {
-    for (size_t i = 0; run->settings->output_stamp && i < run->sources.list.count; i++) {
-        const tl_source *source = run->sources.list.items[i];
-        if (source->stamp.hash == run->settings->output_stamp &&
-            (source->reading.is_trace || source->reading.is_archive))
-            return tl_fail(error, TL_ERROR_USAGE, "%s is both an input and the output", source->path);
-    }
-    return true;
+    return !run->settings->output || tl_guard_sources(&run->sources, true, run->settings->output, error);
 }
 
 bool tl_outcome_check(tl_run *run, tl_error *error) {
@@ -109,7 +115,11 @@ bool tl_outcome_check(tl_run *run, tl_error *error) {
             return tl_out_of_memory(error);
     }
     root_summary *roots = calloc(run->settings->paths.count, sizeof *roots);
-    bool ok = roots ? check_roots(run, roots, error) : tl_out_of_memory(error);
+    if (!roots)
+        return tl_out_of_memory(error);
+    size_t root = find_refused_root(run, roots);
+    bool ok = root == run->settings->paths.count ||
+              refuse_root(run->settings->paths.items[root], &roots[root], error);
     free(roots);
     return ok && (!run->strict || tl_outcome_check_harm(run, error));
 }

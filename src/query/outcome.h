@@ -15,6 +15,8 @@ tl_source *tl_next_source(const tl_run *run, tl_source_walk *walk);
 bool tl_outcome_check(tl_run *run, tl_error *error);
 /* After any pass: fails if the result is to replace an input, which may lie in a given folder. */
 bool tl_outcome_check_output(const tl_run *run, tl_error *error);
+/* The given path for which tl_outcome_check has failed; or NULL. */
+const char *tl_outcome_refused_path(const tl_run *run);
 /* Only the test for damage. */
 bool tl_outcome_check_harm(const tl_run *run, tl_error *error);
 /* Whether a pass failed only because no path holds a trace, so that timers may be looked for instead. */

@@ -15,9 +15,8 @@ typedef struct {
     bool for_people, for_lami, for_charts, for_arrow; /* the output format, where the answer depends on it */
     tl_progress_fn progress;
     void *progress_context;
-    uint64_t output_stamp; /* of the file that the result is to replace; 0 for none */
-    const char *output;    /* the file that the result is to replace, or NULL */
-    const tl_team *team;   /* NULL for a process that works alone */
+    const char *output;  /* the file that the result is to replace, or NULL */
+    const tl_team *team; /* NULL for a process that works alone */
 } tl_settings;
 
 /* The last value given, or NULL. */

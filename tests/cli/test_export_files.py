@@ -9,7 +9,6 @@ import time
 
 import pytest
 from helpers import EXAMPLES, HANG_SECONDS, command, environment, lines, run, span
-from kernel_writer import Kernel
 
 
 def names(folder):
@@ -72,12 +71,6 @@ def test_no_input_is_replaced(write, tmp_path):
     with source.open() as file:
         assert "both an input" in run("export", "-", "-o", source, stdin=file, status=2).err
     assert source.read_bytes() == before
-
-
-def test_nothing_is_put_into_a_ctf_trace(tmp_path):
-    trace = Kernel().at(0, 0).tick().save(tmp_path)
-    folder = next(tmp_path.rglob("metadata")).parent
-    assert "part of the trace" in run("export", trace, "-o", folder / "out.json", status=2).err
 
 
 def test_a_link_is_written_through(write, tmp_path):

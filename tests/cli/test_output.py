@@ -6,6 +6,7 @@ import re
 
 import pytest
 from helpers import EXAMPLES, ask, mark, run, span
+from kernel_writer import Kernel
 
 HOSTILE = [
     "\x1b]0;title\x07\x1b[2J",
@@ -129,3 +130,32 @@ def test_a_trace_inside_a_given_folder_is_not_replaced(write, tmp_path):
     assert trace.read_bytes() == before
     for _ in range(2):
         run("top", trace.parent, "-o", trace.parent / "top.json")
+
+
+@pytest.mark.parametrize("name", ["top", "events", "cpu", "report", "export"])
+def test_nothing_is_put_into_a_ctf_trace(tmp_path, name):
+    trace = Kernel().at(0, 0).tick().save(tmp_path / "trace")
+    metadata = next(tmp_path.rglob("metadata"))
+    before = {path: path.read_bytes() for path in metadata.parent.iterdir() if path.is_file()}
+    (tmp_path / "link.json").symlink_to(metadata.parent / "new")
+    for output in (metadata, metadata.parent / "out.json", tmp_path / "link.json"):
+        assert "part of the trace" in run(name, trace, "--format", "json", "-o", output, status=2).err
+    assert {path: path.read_bytes() for path in metadata.parent.iterdir() if path.is_file()} == before
+
+
+def test_standard_input_is_not_replaced(write):
+    trace = write([span("a", 1, 1)])
+    with trace.open() as file:
+        assert "both an input and the output" in run("top", "-", "-o", trace, stdin=file, status=2).err
+
+
+@pytest.mark.parametrize("name", ["top", "export"])
+def test_a_link_to_no_file_yet_is_written_through(write, tmp_path, name):
+    (tmp_path / "link.json").symlink_to("real.json")
+    run(name, write([span("a", 1, 1)]), "-o", tmp_path / "link.json")
+    assert (tmp_path / "link.json").is_symlink() and '"a"' in (tmp_path / "real.json").read_text()
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_input_is_read(tmp_path):
+    for output in (tmp_path, tmp_path / "missing" / "out.json"):
+        assert "cannot write" in run("top", "-", "-o", output, stdin=b"no trace", status=1).err

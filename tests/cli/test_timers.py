@@ -5,7 +5,7 @@ import random
 
 import pytest
 import timer_logs as logs
-from helpers import ask, run
+from helpers import ask, run, span
 
 CLOCKS = [("Total runtime", 100.0), ("(Ocean mix: step 2.1 *)", 50.0), ("Ocean 2", 10.0)]
 ROUTINES = [("AS5-8 Updates", 50.0), ("Atm_Step (AS) 2", 20.0)]
@@ -422,3 +422,18 @@ def test_damage_never_crashes_and_a_cut_never_changes_a_time(write, seed):
 def test_a_table_whose_head_is_damaged_is_not_lost_in_silence(read, text, word, typo):
     answer = read(text.replace(word, typo) + logs.cice([("Total", 4.0)]))
     assert {notice["kind"] for notice in answer.notices} == {"damaged"}
+
+
+@pytest.mark.parametrize("name", ["top", "stats", "events", "io", "cpu", "gpu", "index", "export"])
+def test_a_command_for_events_names_the_one_for_timers(write, name):
+    log = write(NOISE * 50 + logs.fms(CLOCKS).encode(), "run/ocean.log")
+    for path in (log, log.parent):
+        error = run(name, path, status=1).err
+        assert f"{path}: not a trace of events: it holds timers (fms)" in error
+        assert "'tracelode timers'" in error
+
+
+def test_only_the_path_with_timers_is_sent_to_timers(write):
+    trace, log = write([span("a", 1, 1)]), write(logs.cice([("Step", 8)]), "ice.log")
+    assert f"{log}: not a trace of events" in run("top", trace, log, "--where", "dur > 0", status=1).err
+    assert "timers" not in run("top", write("words", "notes"), log, status=1).err.partition("notes")[2]

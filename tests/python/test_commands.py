@@ -142,8 +142,9 @@ def test_output_formats(save, tmp_path):
     with pytest.raises(OSError, match="No space left"):
         trace.write("events", "/dev/full")
     own = save([span("a", 1, 1)])
-    with pytest.raises(tracelode.UsageError, match="is an input"):
-        tracelode.open(own).write("top", own)
+    for given in (own, own.parent):
+        with pytest.raises(tracelode.UsageError, match="both an input and the output"):
+            tracelode.open(given).write("top", own)
     assert json.loads(own.read_text()) == [span("a", 1, 1)]
 
 
