@@ -26,6 +26,11 @@ static inline tl_value tl_text(tl_slice text) {
     return (tl_value){.type = TL_TEXT, .length = (uint32_t)text.length, .text = text.data};
 }
 
+/* Null for NULL. */
+static inline tl_value tl_string_value(const char *text) {
+    return text ? tl_text(tl_slice_of(text)) : tl_null();
+}
+
 static inline tl_value tl_json(tl_slice text) {
     return (tl_value){.type = TL_JSON, .length = (uint32_t)text.length, .text = text.data};
 }
@@ -59,3 +64,19 @@ tl_value tl_value_plainest(tl_value value);
 /* Numbers and booleans with every digit, text as it is, and nothing for null. */
 void tl_add_exact(tl_buffer *out, tl_value value);
 void tl_add_json_value(tl_buffer *out, tl_value value);
+
+/* An integer where it is whole, and null unless finite. */
+static inline tl_value tl_number_value(double number) {
+    return tl_value_plainest(tl_real(number));
+}
+
+static inline double tl_number_or_nan(tl_value value) {
+    return tl_value_is_number(value) ? (double)tl_value_real(value) : __builtin_nan("");
+}
+
+/* The same value, with any text in the pool. */
+static inline tl_value tl_value_interned(tl_pool *pool, tl_value value) {
+    if (tl_value_has_text(value))
+        value.text = tl_pool_text(pool, tl_pool_intern(pool, tl_value_text(value))).data;
+    return value;
+}

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     TL_ARRAY(tl_filter_node) nodes;
     size_t root;
+    bool has_bare_duration; /* other than 0 */
 } tl_filter;
 
 /* Adds what the filter needs to `needs`. An error shows where the text is wrong. */

@@ -180,6 +180,10 @@ static size_t parse_right_side(parser *p, tl_operand left, tl_relation relation)
     }
     node.is_strict = p->dialect && (left.is_field || left.constant.type) &&
                      (node.right.is_field || node.right.constant.type);
+    tl_value bound = node.right.constant;
+    p->filter->has_bare_duration |= left.is_field && left.field.id == TL_FIELD_DUR &&
+                                    measure == TL_MEASURE_NONE && tl_value_is_number(bound) &&
+                                    tl_value_real(bound) != 0;
     if (check_comparison(p, &node, measure))
         return add_node(p, node);
     p->at = start;

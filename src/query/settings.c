@@ -1,5 +1,7 @@
 #include "query/settings.h"
 
+#include "base/keywords.h"
+
 const char *tl_setting_next(const tl_settings *settings, const char *name, size_t *next) {
     while (*next < settings->options.count) {
         const tl_setting *setting = &settings->options.items[(*next)++];
@@ -61,10 +63,23 @@ bool tl_setting_bound(const tl_settings *settings, const char *name, tl_measure 
            refuse_quantity(name, measure, text, error);
 }
 
+/* As in lttng-analyses. */
+const char *tl_bare_time_unit(const char *name) {
+    return tl_is_word(tl_slice_of(name), "min max min-duration max-duration kernel-wait") ? "us" : "s";
+}
+
+bool tl_setting_amount(const tl_settings *settings, const char *name, tl_measure measure, int64_t *out,
+                       tl_error *error) {
+    const char *text = tl_setting_text(settings, name);
+    uint64_t bare_factor =
+        measure == TL_MEASURE_TIME ? tl_unit_factor(tl_slice_of(tl_bare_time_unit(name)), &measure) : 1;
+    return !text || (tl_parse_quantity(tl_slice_of(text), measure, bare_factor, out) && *out >= 0) ||
+           refuse_quantity(name, measure, text, error);
+}
+
 bool tl_setting_quantity(const tl_settings *settings, const char *name, tl_measure measure, int64_t *out,
                          tl_error *error) {
     const char *text = tl_setting_text(settings, name);
-    return tl_setting_bound(settings, name, measure, measure == TL_MEASURE_TIME ? 1000000000 : 1, out,
-                            error) &&
+    return tl_setting_amount(settings, name, measure, out, error) &&
            (!text || *out || refuse_quantity(name, measure, text, error));
 }

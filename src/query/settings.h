@@ -33,9 +33,13 @@ bool tl_setting_item(const tl_settings *settings, const char *name, tl_item_walk
 /* These leave `*out` as it is when the option was not given. */
 bool tl_setting_count(const tl_settings *settings, const char *name, size_t largest, size_t *out,
                       tl_error *error);
-/* Positive, in ns or bytes. A bare time is in seconds. */
+/* In ns or bytes, from 0 up. */
+bool tl_setting_amount(const tl_settings *settings, const char *name, tl_measure measure, int64_t *out,
+                       tl_error *error);
+/* The same, above 0. */
 bool tl_setting_quantity(const tl_settings *settings, const char *name, tl_measure measure, int64_t *out,
                          tl_error *error);
-/* The same, but 0 is allowed, and a bare number counts `bare_factor` each. */
+/* Of an option's duration that is given without one. */
+const char *tl_bare_time_unit(const char *name);
 bool tl_setting_bound(const tl_settings *settings, const char *name, tl_measure measure, uint64_t bare_factor,
                       int64_t *out, tl_error *error);

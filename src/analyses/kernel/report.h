@@ -216,7 +216,7 @@ tl_value kernel_percent(uint64_t part, int64_t whole);
 
 bool kernel_read_selection(kernel_report *report, tl_error *error);
 bool kernel_read_set(const tl_settings *settings, const char *option, kernel_set *set, tl_error *error);
-/* Two options that bound a measure; TL_NONE for one that is not given. A bare time is in microseconds. */
+/* Two options that bound a measure; TL_NONE for one that is not given. */
 bool kernel_read_range(const tl_settings *settings, const char *low, const char *high, tl_measure measure,
                        int64_t *least, int64_t *most, tl_error *error);
 bool kernel_set_has(const kernel_set *set, int64_t number);

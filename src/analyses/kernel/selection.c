@@ -31,10 +31,9 @@ bool kernel_set_has(const kernel_set *set, int64_t number) {
 
 bool kernel_read_range(const tl_settings *settings, const char *low, const char *high, tl_measure measure,
                        int64_t *least, int64_t *most, tl_error *error) {
-    uint64_t bare_factor = measure == TL_MEASURE_TIME ? 1000 : 1;
     *least = *most = TL_NONE;
-    return tl_setting_bound(settings, low, measure, bare_factor, least, error) &&
-           tl_setting_bound(settings, high, measure, bare_factor, most, error) &&
+    return tl_setting_amount(settings, low, measure, least, error) &&
+           tl_setting_amount(settings, high, measure, most, error) &&
            (*most == TL_NONE || *least <= *most ||
             tl_fail(error, TL_ERROR_USAGE, "--%s is above --%s", low, high));
 }

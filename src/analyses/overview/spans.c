@@ -99,7 +99,7 @@ static void find_tail(survey *s, const tl_table *self) {
         return;
     tl_value name = tl_cell(s->top, worst, "name");
     char condition[48];
-    snprintf(condition, sizeof condition, "dur >= %.0f",
+    snprintf(condition, sizeof condition, "dur >= %.0fns",
              floor(0.99 * tl_cell_number(s->top, worst, "p99_ns")));
     survey_find(
         s, "tail", (survey_dig){"events", survey_where("", "name", name, condition).text},

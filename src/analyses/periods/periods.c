@@ -66,7 +66,7 @@ static bool read_bounds(period_report *report, tl_error *error) {
     int64_t *bounds[] = {&edges->low, &edges->high, &report->shortest, &report->longest};
     report->longest = INT64_MAX;
     for (size_t i = 0; i < TL_COUNT(names); i++)
-        if (!tl_setting_bound(report->run->settings, names[i], TL_MEASURE_TIME, 1000, bounds[i], error))
+        if (!tl_setting_amount(report->run->settings, names[i], TL_MEASURE_TIME, bounds[i], error))
             return false;
     report->shortest = TL_MAX(report->shortest, edges->low);
     report->longest = edges->high == TL_NONE ? report->longest : TL_MIN(report->longest, edges->high);
