@@ -1,7 +1,5 @@
 #include "analyses/sheet.h"
 
-enum { LEAST_PRUNED_ROWS = 1024 };
-
 static bool parse_sort(const char *text, const tl_sheet_kind *kind, tl_ordering *ordering, tl_error *error) {
     return text && tl_ordering_parse(text, kind->schema.columns, kind->schema.count, ordering, error);
 }
@@ -41,9 +39,8 @@ static tl_table *table_of(tl_sheet *sheet, uint64_t window) {
 
 tl_value *tl_sheet_row(tl_sheet *sheet, uint64_t window) {
     tl_table *table = sheet->table = table_of(sheet, window);
-    /* With a limit, rows that cannot make it go early. */
-    if (table && sheet->limit && table->row_count / 2 > TL_MAX(sheet->limit, LEAST_PRUNED_ROWS))
-        tl_table_arrange(table, sheet->orderings, TL_COUNT(sheet->orderings), sheet->limit);
+    if (table)
+        tl_table_prune(table, sheet->orderings, TL_COUNT(sheet->orderings), sheet->limit);
     tl_value *cells = table ? tl_table_add_row(table) : NULL;
     sheet->failed |= !cells;
     return cells ? cells : sheet->spare_row;

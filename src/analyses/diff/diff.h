@@ -95,7 +95,8 @@ bool diff_join_steps(diff_side *sides);
 
 /* ---- judge.c ---- */
 
-/* For qsort: by name and variant. */
+/* Both go by name and variant. */
+void diff_sort_entries(diff_side *side);
 int diff_compare_entries(const void *left, const void *right);
 
 /* Those that matter most come first. It sorts the sides' entries. False without memory. */

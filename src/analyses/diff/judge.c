@@ -1,6 +1,17 @@
 #include "analyses/diff/diff.h"
 
-#include <stdlib.h>
+#include "model/order.h"
+
+static tl_value name_or_variant(const void *item, size_t index, const void *context) {
+    (void)context;
+    const diff_entry *entry = item;
+    return tl_text(index ? entry->variant : entry->name);
+}
+
+void diff_sort_entries(diff_side *side) {
+    tl_order_items(&(tl_order){name_or_variant, NULL, 2}, side->entries.items, side->entries.count,
+                   sizeof(diff_entry), 0);
+}
 
 int diff_compare_entries(const void *left, const void *right) {
     const diff_entry *a = left;
@@ -80,15 +91,15 @@ static void measure(const diff_plan *plan, diff_pair *pair) {
     pair->weight = !base || !next ? size : is_known && value > 0 ? size * fabs(change) / value : 0;
 }
 
-static int by_chance(const void *left, const void *right) {
-    double a = ((const diff_pair *)left)->chance;
-    double b = ((const diff_pair *)right)->chance;
-    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : TL_ORDER(a, b);
+static tl_value chance_of(const void *pair, size_t index, const void *context) {
+    (void)index;
+    (void)context;
+    return tl_real(((const diff_pair *)pair)->chance);
 }
 
 /* Holm's method: among hundreds of names some always look changed, so the confidence is for all together. */
 static void mark_noise(const diff_plan *plan, diff_pairs *pairs) {
-    qsort(pairs->items, pairs->count, sizeof *pairs->items, by_chance);
+    tl_order_items(&(tl_order){chance_of, NULL, 1}, pairs->items, pairs->count, sizeof *pairs->items, 0);
     size_t tested = 0;
     while (tested < pairs->count && !isnan(pairs->items[tested].chance))
         tested++;
@@ -119,20 +130,19 @@ static double importance_of(const diff_pair *pair) {
     return pair->verdict == DIFF_NOISE ? pair->weight / 10 : pair->weight;
 }
 
-static int by_importance(const void *left, const void *right) {
-    const diff_pair *a = left;
-    const diff_pair *b = right;
-    int order = TL_ORDER(diff_fails(b), diff_fails(a));
-    order = order ? order : TL_ORDER(importance_of(b), importance_of(a));
-    order = order ? order : tl_value_compare(diff_either(b)->total, diff_either(a)->total);
-    return order ? order : diff_compare_entries(diff_either(a), diff_either(b));
+/* The first three fields fall. */
+static tl_value by_importance(const void *pair, size_t index, const void *context) {
+    switch (index) {
+    case 0: return tl_int(diff_fails(pair));
+    case 1: return tl_real(importance_of(pair));
+    case 2: return diff_either(pair)->total;
+    default: return name_or_variant(diff_either(pair), index - 3, context);
+    }
 }
 
 bool diff_judge(const diff_plan *plan, diff_side *sides, diff_pairs *pairs) {
     for (size_t side = 0; side < DIFF_SIDES; side++)
-        if (sides[side].entries.count)
-            qsort(sides[side].entries.items, sides[side].entries.count, sizeof(diff_entry),
-                  diff_compare_entries);
+        diff_sort_entries(&sides[side]);
     if (!pair_entries(sides, pairs))
         return false;
     if (!pairs->count)
@@ -148,6 +158,7 @@ bool diff_judge(const diff_plan *plan, diff_side *sides, diff_pairs *pairs) {
         pair->is_small = pair->size < amount_of(plan->floor, largest);
         pair->crosses = plan->gate && crosses(plan, pair, largest);
     }
-    qsort(pairs->items, pairs->count, sizeof *pairs->items, by_importance);
+    tl_order_items(&(tl_order){by_importance, NULL, 5, (1 << 3) - 1}, pairs->items, pairs->count,
+                   sizeof *pairs->items, 0);
     return true;
 }

@@ -1,8 +1,6 @@
 /* PyTorch numbers the names of its steps, and so every path below them. */
 #include "analyses/diff/diff.h"
 
-#include <stdlib.h>
-
 #define STEP "ProfilerStep#"
 
 /* The digits of the step in a name or a path; none if it has no step. */
@@ -65,8 +63,7 @@ static void join_side(diff_side *side) {
     }
     side->text.failed |= text.failed;
     tl_buffer_free(&text);
-    if (side->entries.count)
-        qsort(entries, side->entries.count, sizeof *entries, diff_compare_entries);
+    diff_sort_entries(side);
     size_t kept = 0;
     for (size_t i = 0; i < side->entries.count; i++)
         if (kept && tl_slice_has(entries[i].name, STEP "*") &&
