@@ -6,7 +6,7 @@
 
 /* An aggregate gives an argument F as F_sum, F_min and F_max, or as F if it never varied. */
 enum { PLAIN, SUM, MIN, MAX, FORMS };
-enum { RECENT_GROUPS = 1024 };
+enum { RECENT_GROUPS = 1024, COUNTED_KEYS = 2048, COUNTERS = 4 };
 
 typedef struct {
     const tl_run *run;
@@ -34,6 +34,9 @@ typedef struct {
     size_t saved; /* groups */
     tl_string_cache *strings;
     recent_group recent[RECENT_GROUPS]; /* when the key is one string */
+    /* Events with no duration, by the id of such a key, until `settle_counts` moves them to their groups.
+     * Rows take turns among a key's counters, since adding to one must wait for the last addition. */
+    uint64_t counts[COUNTED_KEYS][COUNTERS];
 } state;
 
 static void free_state(void *self) {
@@ -76,26 +79,25 @@ static bool add_aggregate(group *g, tl_calls calls, int64_t dur) {
                                tl_int_or_null(calls.longest));
 }
 
-/* NULL if the key is not among the recent ones. */
-static group *recall(const state *s, tl_string_id key) {
-    const recent_group *recent = &s->recent[key % RECENT_GROUPS];
-    return recent->key == key ? recent->group : NULL;
+static group *find_and_keep(state *s, const tl_batch *batch, size_t row, tl_string_id key) {
+    group *found = find_group(s, batch, row);
+    s->recent[key % RECENT_GROUPS] = (recent_group){key, found};
+    return found;
 }
 
-/* Compiled apart for the usual batch: one string as the key, and no aggregates. Each row's group is looked up
- * before the last row is added, so that the two chains of loads overlap. */
+/* When the key is one string. NULL without memory. */
+TL_INLINE group *recall_group(state *s, const tl_batch *batch, size_t row, tl_string_id key) {
+    const recent_group *recent = &s->recent[key % RECENT_GROUPS];
+    return TL_LIKELY(recent->key == key && recent->group) ? recent->group : find_and_keep(s, batch, row, key);
+}
+
+/* Compiled apart for the usual batch: one string as the key, and no aggregates. */
 TL_INLINE bool add_rows(state *s, const tl_batch *batch, const tl_string_id *keys, bool has_aggregates) {
     const int64_t *durations = batch->dur;
-    group *next = NULL;
     for (size_t row = 0, count = batch->count; row < count; row++) {
-        group *g = next;
-        if (TL_UNLIKELY(!g)) {
-            if (!(g = find_group(s, batch, row)))
-                return false;
-            if (keys)
-                s->recent[keys[row] % RECENT_GROUPS] = (recent_group){keys[row], g};
-        }
-        next = keys && row + 1 < count ? recall(s, keys[row + 1]) : NULL;
+        group *g = keys ? recall_group(s, batch, row, keys[row]) : find_group(s, batch, row);
+        if (TL_UNLIKELY(!g))
+            return false;
         int64_t dur = durations[row];
         if (has_aggregates && batch->kind[row] == TL_AGGREGATE) {
             if (!add_aggregate(g, batch->calls[row], dur))
@@ -109,11 +111,49 @@ TL_INLINE bool add_rows(state *s, const tl_batch *batch, const tl_string_id *key
     return true;
 }
 
+/* Each is compared with the next. */
+static bool lacks_durations(const tl_batch *batch) {
+    return !batch->count || (batch->dur[0] == TL_NONE &&
+                             !memcmp(batch->dur, batch->dur + 1, (batch->count - 1) * sizeof *batch->dur));
+}
+
+static bool count_rows(state *s, const tl_batch *batch, const tl_string_id *keys) {
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        if (TL_LIKELY(keys[row] < COUNTED_KEYS)) {
+            s->counts[keys[row]][row % COUNTERS]++;
+            continue;
+        }
+        group *g = recall_group(s, batch, row, keys[row]);
+        if (!g)
+            return false;
+        g->count++;
+    }
+    return true;
+}
+
+/* Before the groups are read. No batch may follow. */
+static bool settle_counts(state *s, tl_error *error) {
+    for (uint64_t key = 0; key < COUNTED_KEYS; key++) {
+        uint64_t count = 0;
+        for (size_t i = 0; i < COUNTERS; i++)
+            count += s->counts[key][i];
+        if (!count)
+            continue;
+        group *g = tl_map_put(&s->groups, &key);
+        if (!g)
+            return tl_out_of_memory(error);
+        g->count += count;
+        memset(s->counts[key], 0, sizeof s->counts[key]);
+    }
+    return true;
+}
+
 static bool add_durations(state *s, const tl_batch *batch) {
     const tl_grouping *grouping = &s->question->grouping;
     const tl_string_id *keys = grouping->words == 1 ? tl_field_strings(grouping->fields[0], batch) : NULL;
-    return keys && !memchr(batch->kind, TL_AGGREGATE, batch->count) ? add_rows(s, batch, keys, false)
-                                                                    : add_rows(s, batch, keys, true);
+    if (!keys || memchr(batch->kind, TL_AGGREGATE, batch->count))
+        return add_rows(s, batch, keys, true);
+    return lacks_durations(batch) ? count_rows(s, batch, keys) : add_rows(s, batch, keys, false);
 }
 
 /* Events without the value are left out. */
@@ -150,6 +190,8 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
 }
 
 static bool merge_states(void *into, void *from, tl_error *error) {
+    if (!settle_counts(from, error))
+        return false;
     tl_map *groups = &((state *)from)->groups;
     for (size_t i = 0; i < groups->count; i++) {
         group *other = tl_map_value(groups, i);
@@ -165,6 +207,8 @@ static bool merge_states(void *into, void *from, tl_error *error) {
 static bool save_state(const void *context, void *self, tl_buffer *out, bool *has_more, tl_error *error) {
     const question *q = context;
     state *s = self;
+    if (!settle_counts(s, error))
+        return false;
     for (; s->saved < s->groups.count && out->length < TL_PIECE_SIZE; s->saved++) {
         const group *g = tl_map_value(&s->groups, s->saved);
         tl_grouping_save(&q->grouping, q->run->pool, tl_map_key(&s->groups, s->saved), out);
@@ -238,6 +282,8 @@ static tl_table *new_table(const question *q, uint64_t window) {
 
 static bool add_tables(tl_run *run, void *self, tl_answer *answer, tl_error *error) {
     state *s = self;
+    if (!settle_counts(s, error))
+        return false;
     const question *q = s->question;
     tl_window_tables tables = tl_window_tables_make(answer);
     uint64_t lumpy = 0;

@@ -1,7 +1,7 @@
 import statistics
 
 import pytest
-from helpers import ask, mark, run, span
+from helpers import ask, mark, mark, run, span
 
 
 def with_values(write, values):
@@ -28,6 +28,13 @@ def test_every_figure(write):
 
 def test_a_total_beyond_64_bits_does_not_wrap(write):
     assert ask("top", write([span("a", 0, 9 * 10**15)] * 3)).row["total_ns"] == 27e18
+
+
+def test_instants_of_many_names_beside_spans(write):
+    instants = write([mark("i", f"n{i % 3000}", i) for i in range(9000)], "a.json")
+    spans = write([span("n0", 0, 2), span("n2999", 0, 2)], "b.json")
+    counts = ask("top", instants, spans).mapping("name", "count")
+    assert counts == {f"n{i}": 3 for i in range(3000)} | {"n0": 4, "n2999": 4}
 
 
 def test_several_keys(write):
