@@ -27,6 +27,12 @@ def payload(kind):
             {"a": -1, "b": 2},
         ),
         (event("integer { size = 020; byte_order = network; } a;"), b"\1\2", {"a": 258}),
+        (
+            event("integer { size = 8; /* } */ } a; integer { size = 8; /* } */ signed = 1; } b;"),
+            b"\xff\xff",
+            {"a": 255, "b": -1},
+        ),
+        (event("integer { size = 8; } a; string { size = 8; } s;"), b"\1ab\0", {"a": 1, "s": "ab"}),
         ("typedef u8 pair[2];" + event("pair a[2];"), b"\1\2\3\4", {"a": [[1, 2], [3, 4]]}),
         ("struct point { u8 x; }; // a remark\r\n" + event("struct point p;"), b"\7", {"p": {"x": 7}}),
         (event("typealias integer { size = 16; } := u8; u8 a;"), b"\0\1", {"a": 256}),
@@ -64,6 +70,11 @@ def test_an_unknown_attribute_is_told(tmp_path):
     answer = ask("events", save_tsdl(tmp_path, event("integer { size = 8; colour = red; } a;"), b"\1"))
     assert answer.row["args"] == {"a": 1}
     assert answer.notice("'colour'")["kind"] == "unknown"
+
+
+def test_an_unknown_attribute_is_counted_each_time(tmp_path):
+    fields = "integer { size = 8; colour = red; } a; integer { size = 8; colour = red; } b;"
+    assert ask("events", save_tsdl(tmp_path, event(fields), b"\1\2")).notice("ignored 2 unknown attributes")
 
 
 def test_ctf2_keeps_underscores_and_knows_fields_by_role_alone(tmp_path, write):

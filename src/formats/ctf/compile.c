@@ -49,13 +49,13 @@ static bool compile_scalar(ctf_compiler *c, const place *at, const ctf_type *typ
         [CTF_INTEGER] = CTF_STEP_FIXED, [CTF_BOOLEAN] = CTF_STEP_FIXED, [CTF_REAL] = CTF_STEP_FIXED,
         [CTF_VARINT] = CTF_STEP_VARINT, [CTF_STRING] = CTF_STEP_STRING, [CTF_BYTES] = CTF_STEP_BYTES};
     unsigned columns = c->program->needs.columns;
-    unsigned roles = ctf_roles_of(c, &c->symbols.items[at->parent - 1]);
-    roles &= type->class == CTF_BYTES                                  ? 1U << CTF_UUID
-             : type->class == CTF_INTEGER || type->class == CTF_VARINT ? ~(1U << CTF_UUID)
-                                                                       : 0;
+    unsigned wanted = type->class == CTF_BYTES                                  ? 1U << CTF_UUID
+                      : type->class == CTF_INTEGER || type->class == CTF_VARINT ? ~(1U << CTF_UUID)
+                                                                                : 0;
     if (at->scope > CTF_EVENT_HEADER)
-        roles &= (columns & TL_NEED_CPU ? 1U << CTF_CPU : 0) |
-                 (columns & TL_NEED_THREAD ? 1U << CTF_PID | 1U << CTF_TID : 0);
+        wanted &= (columns & TL_NEED_CPU ? 1U << CTF_CPU : 0) |
+                  (columns & TL_NEED_THREAD ? 1U << CTF_PID | 1U << CTF_TID : 0);
+    unsigned roles = wanted ? wanted & ctf_roles_of(c, &c->symbols.items[at->parent - 1]) : 0;
     if (roles & 1U << CTF_CLOCK) {
         c->has_times = true;
         c->clock = c->clock ? c->clock : type->clock;

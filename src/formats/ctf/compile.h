@@ -26,6 +26,7 @@ typedef struct {
     const char *clock; /* the first that a time was mapped to */
     bool has_times;
     size_t total_steps;
+    ctf_plan draft; /* empty: room for the next event's plan */
     tl_buffer scratch;
 } ctf_compiler;
 

@@ -8,8 +8,16 @@
 
 /* A position holds the packet's number above these bits, and the event's within it below. */
 enum { LARGEST_EVENT = 256 << 20, TEXT_PER_ROW = 1024, EVENT_NUMBER_BITS = 36 };
+enum { PAGE = 4096, LARGE_WINDOW = 8 * PAGE };
+
+static void close_file(ctf_cursor *c) {
+    if (c->has_file)
+        close(c->file);
+    c->has_file = false;
+}
 
 void ctf_cursor_start(ctf_cursor *cursor, ctf_pass *pass, size_t first, size_t end, size_t window_size) {
+    close_file(cursor);
     cursor->pass = pass;
     cursor->packet = first;
     cursor->end = end;
@@ -23,6 +31,7 @@ void ctf_cursor_start(ctf_cursor *cursor, ctf_pass *pass, size_t first, size_t e
 }
 
 void ctf_cursor_free(ctf_cursor *cursor) {
+    close_file(cursor);
     tl_buffer_free(&cursor->window);
     tl_buffer_free(&cursor->packet_json);
     tl_arena_free(&cursor->packet_text);
@@ -67,13 +76,25 @@ static void aim(ctf_cursor *c) {
         TL_MIN(packet->content_bits, (c->window_offset + c->window.length - packet->offset) * 8);
 }
 
-/* Moves the window to start at a position, and widens it if it already does. Files are opened for each
- * read, since a trace can have more streams than a process may have files. */
+/* Short, with errno set, on failure. */
+static size_t read_file(ctf_cursor *c, uint32_t number, char *out, size_t length, uint64_t offset) {
+    if (c->window_file != number)
+        close_file(c);
+    c->window_file = number;
+    if (!c->has_file)
+        c->file = open(c->pass->trace->files.items[number], O_RDONLY | O_CLOEXEC);
+    c->has_file = c->file >= 0;
+    return c->has_file ? tl_read_at(c->file, out, length, offset) : 0;
+}
+
+/* Moves the window to start at a position, and widens it if it already does. */
 static bool move_window(ctf_cursor *c, uint64_t position) {
     const ctf_trace *trace = c->pass->trace;
     const ctf_packet *packet = packet_of(c);
     const ctf_packet *last = &trace->packets.items[c->end - 1];
     uint64_t offset = packet->offset + position / 8;
+    /* AMD's processors copy six times slower to just past the offset in a page that they copy from. */
+    offset -= c->window_size >= LARGE_WINDOW ? offset % PAGE : 0;
     uint64_t content_end = packet->offset + (packet->content_bits + 7) / 8;
     size_t held = c->window_file == packet->file && c->window_offset == offset ? c->window.length : 0;
     if (held >= LARGEST_EVENT) {
@@ -85,16 +106,11 @@ static bool move_window(ctf_cursor *c, uint64_t position) {
                            : content_end;
     size_t wanted = TL_MIN(TL_MAX(c->window_size, 2 * held), run_end - offset);
     c->window.length = 0;
-    c->window_file = packet->file;
     c->window_offset = offset;
-    char *room = tl_buffer_room(&c->window, wanted);
-    int file = room ? open(trace->files.items[packet->file], O_RDONLY | O_CLOEXEC) : -1;
-    c->window.length = file < 0 ? 0 : tl_read_at(file, room, wanted, offset);
-    int reason = errno;
-    if (file >= 0)
-        close(file);
+    char *room = tl_buffer_room(&c->window, TL_MAX(wanted, c->window_size));
+    c->window.length = room ? read_file(c, packet->file, room, wanted, offset) : 0;
     if (c->window.length < TL_MIN(wanted, content_end - offset)) {
-        abandon(c, CTF_FAULT_UNREADABLE, position, (uint64_t)reason);
+        abandon(c, CTF_FAULT_UNREADABLE, position, (uint64_t)errno);
         return false;
     }
     aim(c);
@@ -336,6 +352,8 @@ bool ctf_cursor_fill(ctf_cursor *c, tl_batch *batch, size_t rows, tl_error *erro
         else
             text += advance(c, batch, rows);
     }
+    if (!c->keeps_file || c->packet == c->end)
+        close_file(c);
     fill_constants(c, batch);
     c->pass->events += batch->count;
     const ctf_machine *m = &c->machine;

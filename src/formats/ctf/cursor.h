@@ -55,6 +55,10 @@ typedef struct {
     tl_buffer window;
     uint32_t window_file;
     uint64_t window_offset;
+    /* Its owner may let it hold the window's file open between fills. Not all may, since a trace can have
+     * more streams than a process may have files. */
+    bool keeps_file, has_file;
+    int file;
 
     ctf_machine machine;
     int64_t cpu; /* these come from the packet's context */

@@ -84,7 +84,11 @@ static bool add_flat_field(ctf_event_plan *event, const ctf_step *step) {
 }
 
 void ctf_flatten_event(ctf_event_plan *event, bool may_have_fields) {
-    event->is_fixed = true;
+    event->only_skips = event->is_fixed = true;
+    for (size_t i = 0; i < event->plan.count; i++) {
+        const ctf_step *step = &event->plan.items[i];
+        event->only_skips &= !step->roles && !step->captures && !step->prints && !step->text.length;
+    }
     event->alignment = event->plan.count ? event->plan.items[0].alignment : 1;
     for (size_t i = 0; event->is_fixed && i < event->plan.count; i++) {
         const ctf_step *step = &event->plan.items[i];

@@ -214,7 +214,8 @@ static bool read_fragments(ctf_json_parser *p, tl_slice text) {
 
 bool ctf_parse_json(ctf_metadata *metadata, tl_slice text, tl_error *error) {
     ctf_json_parser p = {.metadata = metadata, .error = error, .counted = text.data, .line = 1};
-    bool ok = read_fragments(&p, text) && (!p.decoder.string.failed || tl_out_of_memory(error));
+    bool ok = read_fragments(&p, text);
+    ok = (!p.decoder.string.failed || tl_out_of_memory(error)) && ok;
     free(p.aliases.items);
     tl_buffer_free(&p.decoder.string);
     return ok;

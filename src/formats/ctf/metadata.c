@@ -1,5 +1,7 @@
 #include "formats/ctf/metadata.h"
 
+#include "base/shortage.h"
+
 #include <stdlib.h>
 
 enum {
@@ -11,15 +13,31 @@ enum {
     MAJOR_AT = 35
 };
 
+/* A kernel declares tens of thousands of small things, so they are cut from blocks that double in size. */
+enum { FIRST_BLOCK = 1 << 10, LARGEST_BLOCK = 64 << 10 };
+
+struct ctf_block {
+    ctf_block *older;
+    size_t used, capacity;
+    char bytes[];
+};
+
 void *ctf_allocate(ctf_metadata *metadata, size_t size, tl_error *error) {
-    void **block = calloc(1, sizeof *block + size);
-    if (!block) {
-        tl_out_of_memory(error);
-        return NULL;
+    ctf_block *block = metadata->newest_block;
+    size = (size + 7) / 8 * 8;
+    if (!block || block->capacity - block->used < size) {
+        size_t capacity = TL_MAX(size, block ? TL_MIN(2 * block->capacity, LARGEST_BLOCK) : FIRST_BLOCK);
+        block = calloc(1, sizeof *block + capacity);
+        if (!block) {
+            tl_note_shortage();
+            tl_out_of_memory(error);
+            return NULL;
+        }
+        *block = (ctf_block){metadata->newest_block, 0, capacity};
+        metadata->newest_block = block;
     }
-    *block = metadata->allocations;
-    metadata->allocations = block;
-    return block + 1;
+    block->used += size;
+    return block->bytes + block->used - size;
 }
 
 const char *ctf_copy_text(ctf_metadata *metadata, tl_slice text, tl_error *error) {
@@ -28,9 +46,9 @@ const char *ctf_copy_text(ctf_metadata *metadata, tl_slice text, tl_error *error
 }
 
 void ctf_metadata_free(ctf_metadata *metadata) {
-    while (metadata->allocations) {
-        void **block = metadata->allocations;
-        metadata->allocations = *block;
+    while (metadata->newest_block) {
+        ctf_block *block = metadata->newest_block;
+        metadata->newest_block = block->older;
         free(block);
     }
     free(metadata->clocks.items);
@@ -45,6 +63,17 @@ const char *ctf_environment(const ctf_metadata *metadata, const char *key) {
         if (!strcmp(metadata->environment.items[i].key, key))
             return metadata->environment.items[i].text;
     return NULL;
+}
+
+bool ctf_clock_ns(const ctf_clock *clock, uint64_t cycles, int64_t *ns) {
+    tl_i128 since = clock->offset_cycles + cycles;
+    if (clock->frequency != CTF_SECOND) {
+        tl_i128 scaled = since * CTF_SECOND;
+        since = scaled / clock->frequency - (scaled < 0 && scaled % clock->frequency);
+    }
+    since += clock->offset_seconds * CTF_SECOND + clock->shift_ns;
+    *ns = since > INT64_MAX ? INT64_MAX : since < -INT64_MAX ? -INT64_MAX : (int64_t)since;
+    return *ns == since;
 }
 
 static bool starts_packet(tl_slice bytes) {

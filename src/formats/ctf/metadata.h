@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define CTF_SECOND INT64_C(1000000000) /* ns */
+
 enum { CTF_MAX_DEPTH = 64, CTF_MAX_PATH = 16 };
 
 typedef enum {
@@ -112,6 +114,8 @@ typedef struct {
     const char *key, *text; /* numbers too are text */
 } ctf_setting;
 
+typedef struct ctf_block ctf_block;
+
 /* Owns all that it points to. */
 typedef struct {
     bool is_tsdl;
@@ -128,7 +132,7 @@ typedef struct {
     TL_ARRAY(ctf_setting) environment;
     const char *unknown_attribute; /* the first, or NULL */
     size_t unknown_attributes;
-    void *allocations;
+    ctf_block *newest_block;
 } ctf_metadata;
 
 /* Whether a file with this start is CTF metadata. */
@@ -139,6 +143,8 @@ bool ctf_metadata_parse(ctf_metadata *metadata, tl_buffer *bytes, tl_error *erro
 void ctf_metadata_free(ctf_metadata *metadata);
 /* NULL if it is not set. */
 const char *ctf_environment(const ctf_metadata *metadata, const char *key);
+/* False beyond 64 bits of nanoseconds; the result is then the nearest time that fits. */
+bool ctf_clock_ns(const ctf_clock *clock, uint64_t cycles, int64_t *ns);
 
 /* For the two front ends. Allocations are zeroed, and NULL with an error when memory runs out. */
 bool ctf_parse_tsdl(ctf_metadata *metadata, tl_slice text, tl_error *error);

@@ -153,12 +153,8 @@ static int open_index(const finder *f, uint64_t *size) {
     const char *name = strrchr(f->path, '/') + 1;
     tl_buffer path = {0};
     tl_buffer_printf(&path, "%.*sindex/%s.idx", (int)(name - f->path), f->path, name);
-    struct stat status;
-    int file = !stat(tl_buffer_string(&path), &status) && S_ISREG(status.st_mode)
-                   ? open(path.data, O_RDONLY | O_CLOEXEC)
-                   : -1;
+    int file = ctf_open_regular(tl_buffer_string(&path), size);
     tl_buffer_free(&path);
-    *size = file < 0 ? 0 : (uint64_t)status.st_size;
     return file;
 }
 

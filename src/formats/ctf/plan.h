@@ -61,7 +61,8 @@ typedef struct {
     const char *fault; /* why it cannot be decoded, or NULL */
     uint64_t code;     /* a picker's */
     uint64_t absent;   /* a bit for each value that the picker asked of it, and that it lacks */
-    /* A plan that only skips, or with a picker also reads flat fields: */
+    bool only_skips;   /* it gives no value, though it may read lengths and tags */
+    /* A plan that skips a fixed size, or with a picker also reads flat fields: */
     bool is_fixed;
     uint32_t alignment;
     uint64_t bits;
@@ -90,15 +91,20 @@ typedef struct {
 typedef struct {
     uint64_t id;
     ctf_clock clock;
+    bool counts_ns; /* a time is then `base_ns` plus the clock's value */
+    int64_t base_ns;
     bool has_times, has_picks;
     ctf_plan packet_context, event_header;
     ctf_quick_header quick, extended; /* the usual form, and the one for large ids and long pauses */
     TL_ARRAY(ctf_event_plan) events;  /* by id */
     const ctf_event_plan **by_id;     /* those with small ids */
     size_t id_count;
-    /* Where headers and fixed events are all whole bytes with no padding: the bits after the header, by id.
-     * Any other event's are more than a packet holds. */
-    uint64_t *packed_bits;
+    /* By id, where the usual header starts with the id, and it and all fixed events are whole bytes with no
+     * padding; else NULL. */
+    uint32_t
+        *packed_sizes; /* bytes, with that header; more than any window holds if the layout is not fixed */
+    tl_string_id *packed_names;
+    size_t packed_count;
 } ctf_stream_plan;
 
 typedef struct {

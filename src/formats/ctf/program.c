@@ -79,6 +79,18 @@ static uint64_t absent_values(const tl_needs *asked, const ctf_plan *plan) {
     return absent;
 }
 
+/* A plan is many times as long before it is folded, so all are drafted in one array. */
+static bool keep_draft(ctf_compiler *c, ctf_plan *plan) {
+    ctf_step *steps = malloc(TL_MAX(plan->count, 1) * sizeof *steps);
+    if (!steps)
+        return false;
+    for (size_t i = 0; i < plan->count; i++)
+        steps[i] = plan->items[i];
+    c->draft = (ctf_plan){plan->items, 0, plan->capacity};
+    *plan = (ctf_plan){steps, plan->count, plan->count};
+    return true;
+}
+
 /* A class that cannot be compiled costs only the packets in which it occurs. */
 static bool compile_event(ctf_compiler *c, const ctf_event_class *class, ctf_event_plan *event) {
     const tl_picker *picker = c->program->needs.picker;
@@ -91,6 +103,8 @@ static bool compile_event(ctf_compiler *c, const ctf_event_class *class, ctf_eve
     c->scopes[CTF_SPECIFIC_CONTEXT] = class->context;
     c->scopes[CTF_PAYLOAD] = class->payload;
     c->event_registers = 0;
+    event->plan = c->draft;
+    c->draft = (ctf_plan){0};
     bool ok = true;
     for (ctf_scope scope = CTF_COMMON_CONTEXT; ok && scope < CTF_SCOPE_COUNT; scope++)
         ok = ctf_compile_scope(c, scope, &event->plan);
@@ -100,7 +114,7 @@ static bool compile_event(ctf_compiler *c, const ctf_event_class *class, ctf_eve
         event->fault = tl_arena_copy(&c->program->text, tl_slice_of(c->error->message)).data;
         return c->error->status == TL_ERROR_INPUT;
     }
-    if (!ctf_fold_plan(&event->plan))
+    if (!ctf_fold_plan(&event->plan) || !keep_draft(c, &event->plan))
         return tl_out_of_memory(c->error);
     event->absent = absent_values(&own, &event->plan);
     ctf_flatten_event(event, event->code);
@@ -151,28 +165,34 @@ static bool compile_events(ctf_compiler *c, ctf_stream_plan *stream, tl_pool *po
 }
 
 static bool is_packed(const ctf_stream_plan *stream) {
-    bool has_padding = stream->quick.alignment != 8 || stream->quick.bits % 8 ||
-                       (stream->extended.exists && stream->extended.bits % 8);
+    const ctf_quick_header *header = &stream->quick;
+    bool has_padding = header->alignment != 8 || header->bits % 8;
     for (size_t i = 0; i < stream->events.count; i++) {
         const ctf_event_plan *event = &stream->events.items[i];
         has_padding |= event->is_fixed && (event->alignment > 8 || event->bits % 8);
     }
-    return stream->quick.exists && stream->id_count && !has_padding;
+    return header->exists && !header->id.byte && !header->id.shift && stream->id_count && !has_padding;
 }
 
-static bool list_packed_bits(ctf_stream_plan *stream, tl_error *error) {
-    stream->packed_bits = malloc(stream->id_count * sizeof *stream->packed_bits);
-    for (size_t id = 0; stream->packed_bits && id < stream->id_count; id++) {
+static bool list_packed_events(ctf_stream_plan *stream, tl_error *error) {
+    stream->packed_count = TL_MIN(stream->id_count - 1, stream->quick.largest_id) + 1;
+    stream->packed_sizes = malloc(stream->packed_count * sizeof *stream->packed_sizes);
+    stream->packed_names = malloc(stream->packed_count * sizeof *stream->packed_names);
+    if (!stream->packed_sizes || !stream->packed_names)
+        return tl_out_of_memory(error);
+    for (size_t id = 0; id < stream->packed_count; id++) {
         const ctf_event_plan *event = stream->by_id[id];
-        stream->packed_bits[id] = event && event->is_fixed ? event->bits : UINT64_MAX / 2;
+        uint64_t bytes = event && event->is_fixed ? (stream->quick.bits + event->bits) / 8 : UINT32_MAX;
+        stream->packed_sizes[id] = (uint32_t)TL_MIN(bytes, UINT32_MAX);
+        stream->packed_names[id] = event ? event->name : 0;
     }
-    return stream->packed_bits || tl_out_of_memory(error);
+    return true;
 }
 
 /* Times that name no clock belong to the only one; with none, they are nanoseconds. */
 static bool find_clock(const ctf_metadata *metadata, const char *name, ctf_clock *clock, tl_error *error) {
     *clock = metadata->clocks.count == 1 && metadata->is_tsdl ? metadata->clocks.items[0]
-                                                              : (ctf_clock){.frequency = 1000000000};
+                                                              : (ctf_clock){.frequency = CTF_SECOND};
     for (size_t i = 0; name && i < metadata->clocks.count; i++)
         if (!strcmp(metadata->clocks.items[i].name, name)) {
             *clock = metadata->clocks.items[i];
@@ -196,6 +216,8 @@ static bool compile_stream(ctf_compiler *c, const ctf_stream_class *class, ctf_s
         (pool && !compile_events(c, stream, pool)))
         return false;
     stream->clock.shift_ns = c->program->metadata->shift_ns;
+    stream->counts_ns =
+        stream->clock.frequency == CTF_SECOND && ctf_clock_ns(&stream->clock, 0, &stream->base_ns);
     c->symbols.count = shared_symbols;
     if (!ctf_fold_plan(&stream->packet_context) || !ctf_fold_plan(&stream->event_header))
         return tl_out_of_memory(c->error);
@@ -207,7 +229,7 @@ static bool compile_stream(ctf_compiler *c, const ctf_stream_class *class, ctf_s
         stream->extended = quick_header(&stream->event_header, true);
     }
     stream->quick.exists &= stream->quick.id.mask || !implies_id;
-    return !is_packed(stream) || list_packed_bits(stream, c->error);
+    return !is_packed(stream) || list_packed_events(stream, c->error);
 }
 
 bool ctf_program_build(ctf_program *program, const ctf_metadata *metadata, const tl_source *source,
@@ -229,6 +251,7 @@ bool ctf_program_build(ctf_program *program, const ctf_metadata *metadata, const
     ok = ok && ((ctf_fold_plan(&program->packet_header) && !c.scratch.failed && !program->text.failed) ||
                 tl_out_of_memory(error));
     free(c.symbols.items);
+    free(c.draft.items);
     tl_buffer_free(&c.scratch);
     return ok;
 }
@@ -240,7 +263,8 @@ void ctf_program_free(ctf_program *program) {
             free(stream->events.items[j].plan.items);
         free(stream->events.items);
         free(stream->by_id);
-        free(stream->packed_bits);
+        free(stream->packed_sizes);
+        free(stream->packed_names);
         free(stream->packet_context.items);
         free(stream->event_header.items);
     }

@@ -5,21 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define SECOND INT64_C(1000000000)
-
 /* Each loss has a notice with its times. Beyond this many, the rest of a trace's share one. */
 enum { MOST_LISTED_LOSSES = 500, TIME_TEXT = 48 };
-
-bool ctf_clock_ns(const ctf_clock *clock, uint64_t cycles, int64_t *ns) {
-    tl_i128 since = clock->offset_cycles + cycles;
-    if (clock->frequency != SECOND) {
-        tl_i128 scaled = since * SECOND;
-        since = scaled / clock->frequency - (scaled < 0 && scaled % clock->frequency);
-    }
-    since += clock->offset_seconds * SECOND + clock->shift_ns;
-    *ns = since > INT64_MAX ? INT64_MAX : since < -INT64_MAX ? -INT64_MAX : (int64_t)since;
-    return *ns == since;
-}
 
 int64_t ctf_stream_ns(const ctf_trace *trace, const ctf_stream *stream, uint64_t cycles) {
     int64_t ns;
@@ -70,10 +57,10 @@ static bool drop_repeats(ctf_trace *trace) {
 /* In a form that --begin takes. */
 static const char *time_text(int64_t ns, char *out) {
     struct tm fields;
-    time_t second = ns / SECOND;
+    time_t second = ns / CTF_SECOND;
     size_t length = ns > 0 && gmtime_r(&second, &fields) ? strftime(out, TIME_TEXT, "%FT%T", &fields) : 0;
     snprintf(out + length, TIME_TEXT - length, length ? ".%09lldZ" : "%lld",
-             (long long)(length ? ns % SECOND : ns));
+             (long long)(length ? ns % CTF_SECOND : ns));
     return out;
 }
 

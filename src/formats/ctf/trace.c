@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,30 +30,42 @@ static const char *join_path(tl_buffer *out, const char *folder, const char *nam
     return tl_buffer_string(out);
 }
 
-/* At most `limit` bytes of a regular file. False with errno set on failure. */
-static bool read_file(const char *path, size_t limit, tl_buffer *out) {
+int ctf_open_regular(const char *path, uint64_t *size) {
     struct stat status;
     errno = EINVAL;
     int file = !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (file < 0)
-        return false;
-    size_t size = TL_MIN((size_t)status.st_size, limit);
-    char *room = tl_buffer_room(out, size);
-    out->length = room ? tl_read_at(file, room, size, 0) : 0;
-    int reason = errno;
-    close(file);
-    errno = reason;
-    return room && !reason;
+    *size = file < 0 ? 0 : (uint64_t)status.st_size;
+    return file;
 }
 
+/* It allocates nothing, since it could not tell of a failure. */
 bool ctf_claims_folder(const char *path) {
-    tl_buffer name = {0};
-    tl_buffer head = {0};
-    bool claims = read_file(join_path(&name, path, "metadata"), SNIFF_SIZE, &head) &&
-                  ctf_is_metadata(tl_buffer_slice(&head));
-    tl_buffer_free(&name);
-    tl_buffer_free(&head);
-    return claims;
+    char name[PATH_MAX];
+    char head[SNIFF_SIZE];
+    uint64_t size;
+    int file =
+        snprintf(name, sizeof name, "%s/metadata", path) < PATH_MAX ? ctf_open_regular(name, &size) : -1;
+    if (file < 0)
+        return false;
+    size_t length = tl_read_at(file, head, sizeof head, 0);
+    close(file);
+    return ctf_is_metadata((tl_slice){head, length});
+}
+
+static bool read_metadata(ctf_trace *trace, tl_error *error) {
+    uint64_t size;
+    int file = ctf_open_regular(trace->metadata_path, &size);
+    if (file < 0)
+        return tl_fail(error, TL_ERROR_INPUT, "%s", strerror(errno));
+    char *room = size <= LARGEST_METADATA ? tl_buffer_room(&trace->metadata_text, size) : NULL;
+    trace->metadata_text.length = room ? tl_read_at(file, room, size, 0) : 0;
+    int reason = errno;
+    close(file);
+    if (size > LARGEST_METADATA)
+        return tl_fail(error, TL_ERROR_LIMIT, "it passes the limit of 256 MiB");
+    if (!room)
+        return tl_out_of_memory(error);
+    return !reason || tl_fail(error, TL_ERROR_INPUT, "%s", strerror(reason));
 }
 
 static void free_trace(void *self) {
@@ -100,17 +113,15 @@ static bool load(ctf_trace *trace, const tl_source *source) {
     tl_buffer path = {0};
     trace->metadata_path =
         tl_arena_copy(&trace->text, tl_slice_of(join_path(&path, source->path, "metadata"))).data;
+    bool has_path = !path.failed && !trace->text.failed;
     tl_buffer_free(&path);
+    if (!has_path)
+        return false;
     tl_error error = {0};
-    if (!read_file(trace->metadata_path, LARGEST_METADATA + 1, &trace->metadata_text))
-        tl_error_set(&error, TL_ERROR_INPUT, "%s", strerror(errno));
-    else if (trace->metadata_text.length > LARGEST_METADATA)
-        tl_error_set(&error, TL_ERROR_LIMIT, "it passes the limit of 256 MiB");
-    else
-        trace->is_usable = ctf_metadata_parse(&trace->metadata, &trace->metadata_text, &error);
     trace->metadata.shift_ns = source->shift_ns;
-    trace->is_usable = trace->is_usable && ctf_program_build(&trace->program, &trace->metadata, NULL,
-                                                             &(tl_needs){0}, NULL, &error);
+    trace->is_usable =
+        read_metadata(trace, &error) && ctf_metadata_parse(&trace->metadata, &trace->metadata_text, &error) &&
+        ctf_program_build(&trace->program, &trace->metadata, NULL, &(tl_needs){0}, NULL, &error);
     if (!trace->is_usable)
         ctf_notice(trace, TL_NOTICE_UNREADABLE, source->path, TL_NO_OFFSET, "bad CTF metadata: %s",
                    error.message);
@@ -135,6 +146,8 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
 static bool index_folder(ctf_trace *trace, const tl_source *source) {
     struct dirent **entries;
     int count = scandir(source->path, &entries, NULL, by_name);
+    if (count < 0 && errno == ENOMEM)
+        return false;
     if (count < 0) {
         ctf_notice(trace, TL_NOTICE_UNREADABLE, source->path, TL_NO_OFFSET, "%s", strerror(errno));
         return true;

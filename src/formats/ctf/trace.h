@@ -47,6 +47,8 @@ bool ctf_prepare(tl_sources *sources, size_t format, tl_error *error);
 
 void ctf_notice(ctf_trace *trace, tl_notice_kind kind, const char *path, int64_t offset, const char *format,
                 ...) TL_PRINTF(5);
+/* -1 with errno set on failure, and for all but a regular file. */
+int ctf_open_regular(const char *path, uint64_t *size);
 /* Adds one data file's packets. False without memory. */
 bool ctf_index_file(ctf_trace *trace, const char *path);
 /* Puts the packets in order, drops repeated ones, and counts what the tracer lost. False without memory. */
@@ -55,8 +57,6 @@ bool ctf_arrange_streams(ctf_trace *trace);
 /* Runs the plans of a packet's header and context. `*class` is NULL for a stream id that is not declared. */
 ctf_outcome ctf_read_packet_head(ctf_machine *machine, const ctf_program *program,
                                  const ctf_stream_plan **class);
-/* False beyond 64 bits of nanoseconds; the result is then the nearest time that fits. */
-bool ctf_clock_ns(const ctf_clock *clock, uint64_t cycles, int64_t *ns);
 int64_t ctf_stream_ns(const ctf_trace *trace, const ctf_stream *stream, uint64_t cycles);
 
 /* After a crash, the last packets were never given an end. */

@@ -3,7 +3,6 @@
 #include "base/number.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* What a block declares. Each kind of block uses its own part. */
@@ -131,13 +130,13 @@ static bool read_block(tsdl_parser *p, block *b, entry_reader read_entry) {
                 return false;
             continue;
         }
-        const char *name = tsdl_dotted(p);
-        char key[128];
-        snprintf(key, sizeof key, "%s", name ? name : "");
+        char key[TSDL_KEY_SIZE];
+        if (!tsdl_read_key(p, key))
+            return false;
         tsdl_value value = {.text = ""};
-        bool is_type = name && tsdl_accept(p, ":=");
+        bool is_type = tsdl_accept(p, ":=");
         const ctf_type *type = is_type ? tsdl_read_type(p) : NULL;
-        if (!name || !(is_type ? type != NULL : tsdl_expect(p, "=") && tsdl_read_value(p, &value)) ||
+        if (!(is_type ? type != NULL : tsdl_expect(p, "=") && tsdl_read_value(p, &value)) ||
             (read_entry && !read_entry(p, b, key, value, type)) || !tsdl_expect(p, ";"))
             return false;
     }
@@ -147,7 +146,7 @@ static bool read_block(tsdl_parser *p, block *b, entry_reader read_entry) {
 
 static bool read_top_level(tsdl_parser *p) {
     ctf_metadata *metadata = p->metadata;
-    block b = {.clock = {.name = "", .frequency = 1000000000}, .event = {.line = p->line}};
+    block b = {.clock = {.name = "", .frequency = CTF_SECOND}, .event = {.line = p->line}};
     if (tsdl_sees_definition(p))
         return tsdl_read_definition(p);
     if (tsdl_accept(p, "event"))
@@ -167,8 +166,13 @@ static bool read_top_level(tsdl_parser *p) {
 }
 
 bool ctf_parse_tsdl(ctf_metadata *metadata, tl_slice text, tl_error *error) {
-    tsdl_parser p = {
-        .metadata = metadata, .error = error, .at = text.data, .end = tl_slice_end(text), .line = 1};
+    tsdl_known_scalar known_scalars[TSDL_KNOWN_SCALARS] = {0};
+    tsdl_parser p = {.metadata = metadata,
+                     .error = error,
+                     .at = text.data,
+                     .end = tl_slice_end(text),
+                     .line = 1,
+                     .known_scalars = known_scalars};
     bool ok = true;
     for (tsdl_advance(&p); ok && p.kind != TSDL_END;)
         ok = read_top_level(&p);
@@ -183,7 +187,7 @@ bool ctf_parse_tsdl(ctf_metadata *metadata, tl_slice text, tl_error *error) {
     for (size_t i = 0; ok && i < metadata->events.count; i++)
         if (!metadata->events.items[i].has_stream_id && metadata->streams.count == 1)
             metadata->events.items[i].stream_id = metadata->streams.items[0].id;
-    ok = ok && (!p.scratch.failed || tl_out_of_memory(error));
+    ok = (!p.scratch.failed || tl_out_of_memory(error)) && ok;
     free(p.aliases.items);
     tl_buffer_free(&p.scratch);
     return ok;

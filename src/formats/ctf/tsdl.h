@@ -13,6 +13,14 @@ typedef struct {
     const ctf_type *type;
 } tsdl_alias;
 
+/* The text of a scalar type's attributes, within one line, and what it says. */
+typedef struct {
+    tl_slice text;
+    ctf_type type;
+} tsdl_known_scalar;
+
+enum { TSDL_KNOWN_SCALARS = 64, TSDL_KEY_SIZE = 128 };
+
 typedef struct {
     ctf_metadata *metadata;
     tl_error *error;
@@ -24,6 +32,7 @@ typedef struct {
     TL_ARRAY(tsdl_alias) aliases; /* those in scope, the innermost last */
     size_t depth;
     tl_buffer scratch;
+    tsdl_known_scalar *known_scalars; /* by hash */
 } tsdl_parser;
 
 /* What stands after `=`. */
@@ -39,6 +48,8 @@ bool tsdl_unexpected(tsdl_parser *p, const char *wanted);
 bool tsdl_expect(tsdl_parser *p, const char *sign);
 /* Words joined by dots; valid until the next use of `scratch`. */
 const char *tsdl_dotted(tsdl_parser *p);
+/* The same, copied to `key` and cut to fit it. */
+bool tsdl_read_key(tsdl_parser *p, char key[TSDL_KEY_SIZE]);
 bool tsdl_read_value(tsdl_parser *p, tsdl_value *value);
 bool tsdl_need_number(tsdl_parser *p, tsdl_value value, tl_i128 low, tl_i128 high, const char *key);
 void tsdl_note_unknown(tsdl_parser *p, const char *key);

@@ -13,19 +13,21 @@ static unsigned digit_value(char c) {
                                       : 99;
 }
 
+static void skip_comment(tsdl_parser *p) {
+    const char *close = p->at[1] == '*' ? "*/" : "\n";
+    const char *stop = memmem(p->at + 2, (size_t)(p->end - p->at) - 2, close, strlen(close));
+    for (stop = stop ? stop + strlen(close) : p->end; p->at < stop; p->at++)
+        p->line += *p->at == '\n';
+}
+
 static void skip_blanks(tsdl_parser *p) {
     while (p->at < p->end) {
-        tl_slice rest = tl_slice_between(p->at, p->end);
-        const char *stop = p->at + 1;
-        if (*p->at == '/' && rest.length > 1 && (p->at[1] == '*' || p->at[1] == '/')) {
-            const char *close = p->at[1] == '*' ? "*/" : "\n";
-            stop = memmem(p->at + 2, rest.length - 2, close, strlen(close));
-            stop = stop ? stop + strlen(close) : p->end;
-        } else if ((unsigned char)*p->at > ' ') {
+        if ((unsigned char)*p->at <= ' ')
+            p->line += *p->at++ == '\n';
+        else if (*p->at == '/' && p->at + 1 < p->end && (p->at[1] == '*' || p->at[1] == '/'))
+            skip_comment(p);
+        else
             return;
-        }
-        for (; p->at < stop; p->at++)
-            p->line += *p->at == '\n';
     }
 }
 
@@ -60,8 +62,10 @@ void tsdl_advance(tsdl_parser *p) {
     if (!rest.length) {
         p->kind = TSDL_END;
     } else if (is_letter(*start)) {
-        while (p->at < p->end && (is_letter(*p->at) || tl_is_digit(*p->at)))
-            p->at++;
+        const char *at = start;
+        while (at < p->end && (is_letter(*at) || tl_is_digit(*at)))
+            at++;
+        p->at = at;
         p->kind = TSDL_WORD;
     } else if (tl_is_digit(*start) || *start == '"' || *start == '\'') {
         p->kind = tl_is_digit(*start) ? read_number(p) : read_string(p);
@@ -111,6 +115,16 @@ const char *tsdl_dotted(tsdl_parser *p) {
         tsdl_advance(p);
     } while (tsdl_accept(p, "."));
     return tl_buffer_string(&p->scratch);
+}
+
+bool tsdl_read_key(tsdl_parser *p, char key[TSDL_KEY_SIZE]) {
+    const char *name = tsdl_dotted(p);
+    if (!name)
+        return false;
+    size_t length = strnlen(name, TSDL_KEY_SIZE - 1);
+    memcpy(key, name, length);
+    key[length] = '\0';
+    return true;
 }
 
 /* C's escapes. `*at` is at the backslash, and moves to the escape's last byte. */

@@ -1,7 +1,6 @@
 #include "base/number.h"
 #include "formats/ctf/tsdl.h"
 
-#include <stdio.h>
 #include <strings.h>
 
 static ctf_type *new_type(tsdl_parser *p, ctf_type type) {
@@ -74,21 +73,46 @@ static bool set_attribute(tsdl_parser *p, ctf_type *type, const char *key, tsdl_
     return true;
 }
 
+/* From the opening brace up to the closing one, which stays in hand. */
+static bool read_attributes(tsdl_parser *p, ctf_type *type) {
+    if (!tsdl_expect(p, "{"))
+        return false;
+    while (!tsdl_sees(p, "}")) {
+        char key[TSDL_KEY_SIZE];
+        tsdl_value value;
+        if (!tsdl_read_key(p, key) || !tsdl_expect(p, "=") || !tsdl_read_value(p, &value) ||
+            !set_attribute(p, type, key, value) || !tsdl_expect(p, ";"))
+            return false;
+    }
+    return true;
+}
+
+/* LTTng spells out the same few integers for every field, which makes most of a kernel's metadata. */
+static bool recall_attributes(tsdl_parser *p, ctf_type *type) {
+    enum { LONGEST_KNOWN = 256 };
+    const char *start = p->text.data;
+    const char *brace = memchr(start, '}', TL_MIN((size_t)(p->end - start), LONGEST_KNOWN));
+    tl_slice text = tl_slice_between(start, brace ? brace + 1 : start);
+    tsdl_known_scalar *known = &p->known_scalars[tl_hash_slice(text) % TSDL_KNOWN_SCALARS];
+    size_t line = p->line;
+    size_t unknown_attributes = p->metadata->unknown_attributes;
+    if (brace && known->type.class == type->class && tl_slice_equal(known->text, text)) {
+        *type = known->type;
+        p->at = brace + 1;
+    } else if (!read_attributes(p, type)) {
+        return false;
+    } else if (p->text.data == brace && p->line == line &&
+               p->metadata->unknown_attributes == unknown_attributes) {
+        *known = (tsdl_known_scalar){text, *type};
+    }
+    tsdl_advance(p);
+    return true;
+}
+
 static const ctf_type *read_scalar(tsdl_parser *p, ctf_class class) {
     ctf_type type = {.class = class, .text_unit = class == CTF_STRING};
-    if (class != CTF_STRING || tsdl_sees(p, "{")) {
-        if (!tsdl_expect(p, "{"))
-            return NULL;
-        while (!tsdl_accept(p, "}")) {
-            char key[64];
-            tsdl_value value;
-            const char *name = tsdl_dotted(p);
-            snprintf(key, sizeof key, "%s", name ? name : "");
-            if (!name || !tsdl_expect(p, "=") || !tsdl_read_value(p, &value) ||
-                !set_attribute(p, &type, key, value) || !tsdl_expect(p, ";"))
-                return NULL;
-        }
-    }
+    if ((class != CTF_STRING || tsdl_sees(p, "{")) && !recall_attributes(p, &type))
+        return NULL;
     if (class != CTF_STRING && !type.bits) {
         tsdl_fail(p, "this type has no size");
         return NULL;
