@@ -213,3 +213,28 @@ def test_deep_json_is_refused(write):
     nested = "[" * 2000 + "]" * 2000
     for text in (SERVER.replace('"r1"', f'"r1","x":{nested}'), OTLP.replace('"kind":2', f'"kind":{nested}')):
         assert "1,000 levels" in run("top", write(text), status=1).err
+
+
+def with_origins_last(spans, service):
+    [resource] = otlp_document(spans, service)["resourceSpans"]
+    scopes = [dict(reversed(scope.items())) for scope in resource["scopeSpans"]]
+    return {"scopeSpans": scopes, "resource": resource["resource"]}
+
+
+@pytest.mark.parametrize("chunk_size", [1, 37, 300, 2000])
+def test_an_otlp_resource_may_follow_its_spans(write, chunk_size):
+    services = [f"service {size}" for size in (1, 60, 7, 30, 2, 90) for _ in range(size)]
+    resources = [
+        with_origins_last([otlp_span(service, 1, 1, 0, 5, 9)] * services.count(service), service)
+        for service in dict.fromkeys(services)
+    ]
+    answer = ask("events", write({"resourceSpans": resources}), env={"TRACELODE_CHUNK_SIZE": chunk_size})
+    assert answer.column("name", "pid", "cat") == [(service, service, "lib") for service in services]
+    assert not answer.kinds
+
+
+def test_an_otlp_resource_that_comes_too_late_is_told_of(write):
+    spans = [otlp_span("s", 1, 1, 0, 5, 9, values={"text": "x" * 2**20})] * 36
+    answer = ask("top", write({"resourceSpans": [with_origins_last(spans, "shop")]}), "--by", "pid")
+    assert sum(row["count"] for row in answer.rows) == 36
+    assert answer.notice("after over 16 MiB")["kind"] == "unknown"

@@ -1,11 +1,13 @@
 /* OTLP in JSON: documents, one after another, in which resources hold scopes, which hold spans.
- * Chunks are cut between documents. One that is too long is cut between spans, and the rest gets a copy of
- * the text that leads to them. */
+ * Chunks are cut between documents. One that is too long is cut between spans, and both parts get a copy of
+ * the resource and the scope, which may be written on either side of the cut. */
 #include "formats/format.h"
 
 #include "formats/otlp/spans.h"
 
 enum { HEAD_SIZE = 4 << 10, CHUNKS_IN_A_DOCUMENT = 16 };
+/* How much text is held while a resource or a scope may still follow its spans. */
+enum { LONGEST_WAIT = 16 << 20 };
 
 static const tl_fault faults[OTLP_FAULT_COUNT] = {
     [OTLP_BROKEN] = {TL_NOTICE_DAMAGED, true, "skipped text that is not JSON, up to the next span"},
@@ -21,7 +23,7 @@ static const tl_fault faults[OTLP_FAULT_COUNT] = {
     [OTLP_DROPPED_EVENTS] = {TL_NOTICE_LOST, false, "the tracer dropped an event of a span"},
     [OTLP_OTHER_SIGNAL] = {TL_NOTICE_SKIPPED, false, "metrics and logs are not read; only spans are"},
     [OTLP_LATE_ORIGIN] = {TL_NOTICE_UNKNOWN, false,
-                          "a resource or a scope comes after megabytes of its spans, which lack it"},
+                          "a resource or a scope comes after over 16 MiB of its spans, which lack it"},
 };
 
 /* Objects and lists take turns. */
@@ -30,6 +32,7 @@ typedef enum { IN_DOCUMENT, AMONG_RESOURCES, IN_RESOURCE, AMONG_SCOPES, IN_SCOPE
 typedef struct {
     tl_cutter cutter;
     bool is_in_document; /* the last cut was */
+    tl_buffer closing;   /* what makes the text before that cut a whole document */
 } reader;
 
 typedef struct {
@@ -41,9 +44,13 @@ typedef struct {
     tl_json_token resource, scope;
     const char *item;  /* the start of the last thing that was read */
     const char *fault; /* the furthest byte at which reading has failed */
+    /* For a cut: */
+    unsigned awaited; /* a bit for each level whose origin may lie beyond the text */
+    bool is_forced;   /* it is made even so */
+    size_t spans;
     struct {
         const char *at;
-        size_t spans;
+        otlp_spelling spelling;
         tl_json_token resource, scope;
     } cut;
 } walk;
@@ -95,18 +102,20 @@ static void look_ahead(walk *w) {
     tl_json_cursor cursor = w->cursor;
     tl_json_token key = {TL_JSON_ABSENT};
     tl_json_token value;
-    for (bool more = true; more && tl_json_read_value(&cursor, &value) == TL_JSON_OK;) {
+    tl_json_status status = TL_JSON_OK;
+    for (bool more = true; more && !status && !(status = tl_json_read_value(&cursor, &value));) {
         if (names_origin(w->level, key.text))
             set_origin(w, w->level, value);
-        if (tl_json_step(&cursor, false, &key, &more) != TL_JSON_OK)
-            return;
+        status = tl_json_step(&cursor, false, &key, &more);
     }
+    w->awaited |= (unsigned)(status == TL_JSON_INCOMPLETE) << w->level;
 }
 
 static void enter(walk *w) {
     w->cursor.at++;
     w->level++;
     w->is_first = true;
+    w->awaited &= (1U << w->level) - 1;
     if (w->level == IN_RESOURCE || w->level == IN_SCOPE)
         set_origin(w, w->level, (tl_json_token){TL_JSON_ABSENT});
 }
@@ -155,9 +164,9 @@ static tl_json_status read_span(walk *w) {
         return otlp_read_span(w->d, &w->cursor);
     }
     /* Inside a broken span, the brackets that follow a cut could make that span whole. */
-    if (!w->fault || w->cursor.at >= w->fault) {
+    if ((!w->fault || w->cursor.at >= w->fault) && w->spans++ && (!w->awaited || w->is_forced)) {
         w->cut.at = w->cursor.at;
-        w->cut.spans++;
+        w->cut.spelling = w->spelling;
         w->cut.resource = w->resource;
         w->cut.scope = w->scope;
     }
@@ -260,9 +269,21 @@ static bool read_text(walk *w, tl_slice text, const tl_cutter *cutter, const tl_
     return true;
 }
 
-static void add_origin(tl_buffer *out, const char *key, tl_json_token token) {
-    tl_buffer_printf(out, "[{\"%s\":", key);
+static void add_origin(tl_buffer *out, const char *before, tl_json_token token) {
+    tl_buffer_add_string(out, before);
     tl_buffer_add(out, token.type == TL_JSON_OBJECT ? token.text : TL_LITERAL("{}"));
+}
+
+static void mend_cut(reader *r, const walk *w) {
+    tl_buffer *rest = &r->cutter.rest;
+    add_origin(rest, "{\"resourceSpans\":[{\"resource\":", w->cut.resource);
+    tl_buffer_add_string(rest, w->cut.spelling == OTLP_SNAKE ? ",\"scope_spans\":" : ",\"scopeSpans\":");
+    add_origin(rest, "[{\"scope\":", w->cut.scope);
+    tl_buffer_add_string(rest, ",\"spans\":[");
+    r->closing.length = 0;
+    add_origin(&r->closing, "],\"scope\":", w->cut.scope);
+    add_origin(&r->closing, "}],\"resource\":", w->cut.resource);
+    tl_buffer_add_string(&r->closing, "}]}");
 }
 
 static size_t last_cut(tl_cutter *cutter, tl_slice text) {
@@ -278,25 +299,26 @@ static size_t last_cut(tl_cutter *cutter, tl_slice text) {
     }
     walk w = {0};
     read_text(&w, text, cutter, NULL, NULL);
-    if (w.cut.spans < 2)
+    if (!w.cut.at && text.length > LONGEST_WAIT) {
+        w = (walk){.is_forced = true};
+        read_text(&w, text, cutter, NULL, NULL);
+    }
+    if (!w.cut.at)
         return 0;
     r->is_in_document = true;
-    tl_buffer_add_string(&cutter->rest, "{\"resourceSpans\":");
-    add_origin(&cutter->rest, "resource", w.cut.resource);
-    tl_buffer_add_string(&cutter->rest, w.spelling == OTLP_SNAKE ? ",\"scope_spans\":" : ",\"scopeSpans\":");
-    add_origin(&cutter->rest, "scope", w.cut.scope);
-    tl_buffer_add_string(&cutter->rest, ",\"spans\":[");
+    mend_cut(r, &w);
     return (size_t)(w.cut.at - text.data);
 }
 
 static bool take(void *self, void *decoder, bool *last, tl_error *error) {
+    const reader *r = self;
     tl_chunk *chunk = decoder;
     if (!tl_chunk_take(self, chunk, last_cut, error))
         return false;
     *last = chunk->is_last;
-    if (!chunk->is_last && ((reader *)self)->is_in_document)
-        tl_buffer_add_string(&chunk->text, "]}]}]}");
-    return !chunk->text.failed || tl_out_of_memory(error);
+    if (!chunk->is_last && r->is_in_document)
+        tl_buffer_add(&chunk->text, tl_buffer_slice(&r->closing));
+    return !(chunk->text.failed || r->closing.failed) || tl_out_of_memory(error);
 }
 
 static bool deliver(void *self, void *decoder, const tl_sink *sink, tl_error *error) {
@@ -325,6 +347,7 @@ static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *
 static void close_reader(void *self) {
     tl_cutter *cutter = self;
     cutter->stream->source->reading.discarded_events = cutter->faults.counts[OTLP_DROPPED_EVENTS];
+    tl_buffer_free(&((reader *)self)->closing);
     tl_cutter_close(cutter, faults, OTLP_FAULT_COUNT);
 }
 
