@@ -89,6 +89,12 @@ def test_payus_rule_for_cores(write, tmp_path, config, cores):
     assert facts(ask("timers", tmp_path / "run"), "cores") == [(cores,)]
 
 
+def test_a_deeply_nested_configuration_is_not_read(write, tmp_path):
+    write("ncpus: 40\nmodel: " + "[" * 10**6, "run/config.yaml")
+    write(logs.cice([("Total", 1.0)]), "run/ice.log")
+    assert ask("timers", tmp_path / "run").notice("limit of 100 levels")["kind"] == "unreadable"
+
+
 def test_om3s_layout_and_length(write, tmp_path):
     write(
         "  ice_ntasks = 24\n  ice_nthreads = 2\n  stop_n = 5\n  stop_option = ndays\n", "run/nuopc.runconfig"

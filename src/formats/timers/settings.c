@@ -3,7 +3,7 @@
 
 #include <yaml.h>
 
-enum { PAYU_NODE_SIZE = 48, MONTHS = 12, YEAR_DAYS = 365 };
+enum { PAYU_NODE_SIZE = 48, MONTHS = 12, YEAR_DAYS = 365, DEEPEST_YAML = 100 };
 
 static void offer(tl_report *report, tl_fact_kind kind, double value, const char *origin) {
     tl_fact_offer(&report->facts[kind], (tl_fact){value, TL_TOLD_BY_SETTINGS, origin});
@@ -85,7 +85,30 @@ static void read_payu(timer_file *file, yaml_document_t *document) {
           "config.yaml, with years of 365 days");
 }
 
+/* libyaml takes quadratic time over deep nesting, and its loader cannot be stopped. */
+static bool is_too_deep(tl_slice text) {
+    yaml_parser_t parser;
+    if (!yaml_parser_initialize(&parser))
+        return false;
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text.data, text.length);
+    int depth = 0;
+    yaml_event_t event;
+    for (bool more = true; more && depth <= DEEPEST_YAML && yaml_parser_parse(&parser, &event);) {
+        depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
+        more = event.type != YAML_DOCUMENT_END_EVENT && event.type != YAML_STREAM_END_EVENT;
+        yaml_event_delete(&event);
+    }
+    yaml_parser_delete(&parser);
+    return depth > DEEPEST_YAML;
+}
+
 void timer_read_payu_settings(timer_file *file, tl_slice text) {
+    if (is_too_deep(text)) {
+        tl_source_notice(file->source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1,
+                         "its nesting passes the limit of %d levels for a configuration", DEEPEST_YAML);
+        return;
+    }
     yaml_parser_t parser;
     yaml_document_t document;
     if (!yaml_parser_initialize(&parser)) {
