@@ -103,7 +103,7 @@ static bool is_excluded(const study_spec *spec, const char *inner, const char *n
     for (size_t i = 0; i < spec->archive_excludes.count; i++) {
         const char *pattern = spec->archive_excludes.items[i];
         if (tl_glob_match(tl_slice_of(pattern), tl_slice_of(strchr(pattern, '/') ? inner + 1 : name)))
-            return strcmp(name, STUDY_RECORD_NAME) != 0;
+            return strcmp(name, TL_RUN_RECORD_NAME) != 0;
     }
     return false;
 }

@@ -148,7 +148,7 @@ static bool clear_folder(const study *s, const study_run *run, tl_error *error) 
     for (int i = 0; ok && i < listing.count; i++) {
         const char *name = listing.entries[i]->d_name;
         study_path from = study_path_of("%s/%s", folder.text, name);
-        if (strcmp(name, STUDY_RECORD_NAME) != 0 && strcmp(name, EARLIER_ATTEMPTS) != 0)
+        if (strcmp(name, TL_RUN_RECORD_NAME) != 0 && strcmp(name, EARLIER_ATTEMPTS) != 0)
             ok = study_make_folder(attic.text, error) &&
                  (!rename(from.text, study_path_of("%s/%s", attic.text, name).text) ||
                   study_refused(error, "set aside", from.text));

@@ -21,7 +21,7 @@ static bool check_owner(const study *s, tl_error *error) {
     bool is_ours = !listing.count || study_exists(lock_path(s).text);
     for (int i = 0; i < listing.count && !is_ours; i++)
         is_ours = study_exists(
-            study_path_of("%s/%s/" STUDY_RECORD_NAME, s->spec.folder, listing.entries[i]->d_name).text);
+            study_path_of("%s/%s/" TL_RUN_RECORD_NAME, s->spec.folder, listing.entries[i]->d_name).text);
     study_listing_free(&listing);
     return is_ours ||
            tl_fail(error, TL_ERROR_INPUT, "%s holds other files and no study; give a new or empty folder",

@@ -51,11 +51,11 @@ static bool parse(const char *path, tl_slice source, study_record *record, tl_ar
     tl_value version = member_of(object.text, "version", text);
     if (version.type != TL_INT || version.i < 1)
         return damaged(path, "version", error);
-    if (version.i > STUDY_RECORD_VERSION)
+    if (version.i > TL_RUN_RECORD_VERSION)
         return tl_fail(
             error, TL_ERROR_INPUT,
             "%s has format version %lld, and this tracelode knows only version %d; use a newer one", path,
-            (long long)version.i, STUDY_RECORD_VERSION);
+            (long long)version.i, TL_RUN_RECORD_VERSION);
     tl_value state = member_of(object.text, "state", text);
     for (study_state known = STUDY_SUBMITTING; state.type == TL_TEXT && known <= STUDY_DONE; known++)
         if (!strcmp(state.text, state_names[known]))
@@ -71,7 +71,7 @@ static bool parse(const char *path, tl_slice source, study_record *record, tl_ar
 }
 
 bool study_record_read(const char *folder, study_record *record, tl_arena *text, tl_error *error) {
-    study_path path = study_path_of("%s/" STUDY_RECORD_NAME, folder);
+    study_path path = study_path_of("%s/" TL_RUN_RECORD_NAME, folder);
     tl_buffer source = {0};
     bool ok = study_read_file(path.text, LARGEST_RECORD, &source)
                   ? parse(path.text, tl_buffer_slice(&source), record, text, error)
@@ -82,14 +82,14 @@ bool study_record_read(const char *folder, study_record *record, tl_arena *text,
 
 bool study_record_write(const char *folder, const study_record *record, tl_error *error) {
     tl_buffer out = {0};
-    tl_buffer_printf(&out, "{\n  \"version\": %d,\n  \"state\": \"%s\"", STUDY_RECORD_VERSION,
+    tl_buffer_printf(&out, "{\n  \"version\": %d,\n  \"state\": \"%s\"", TL_RUN_RECORD_VERSION,
                      state_names[record->state]);
     for (study_field field = 0; field < STUDY_FIELD_COUNT; field++) {
         tl_buffer_printf(&out, ",\n  \"%s\": ", columns[field].name);
         tl_add_json_value(&out, record->fields[field]);
     }
     tl_buffer_add_string(&out, "\n}\n");
-    bool ok = study_write_file(study_path_of("%s/" STUDY_RECORD_NAME, folder).text, &out, 0666, error);
+    bool ok = study_write_file(study_path_of("%s/" TL_RUN_RECORD_NAME, folder).text, &out, 0666, error);
     tl_buffer_free(&out);
     return ok;
 }

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "model/run_record.h"
 #include "model/table.h"
-
-#define STUDY_RECORD_NAME "tracelode-run.json"
-enum { STUDY_RECORD_VERSION = 1 };
 
 typedef enum {
     STUDY_PENDING,

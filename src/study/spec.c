@@ -1,5 +1,7 @@
 #include "study/spec.h"
 
+#include "base/path.h"
+#include "model/run_record.h"
 #include "study/files.h"
 
 #include <errno.h>
@@ -112,7 +114,7 @@ static void read_variables(study_spec *spec, study_node node, bool is_nodes) {
 static bool stays_inside(const char *path) {
     study_path framed = study_path_of("/%s/", path);
     return !strstr(framed.text, "//") && !strstr(framed.text, "/../") && !strstr(framed.text, "/./") &&
-           strcmp(path, "tracelode-run.json") != 0;
+           strcmp(path, TL_RUN_RECORD_NAME) != 0;
 }
 
 static void read_file(study_spec *spec, study_node key, study_node value) {
@@ -176,8 +178,7 @@ void study_add_safe_name(tl_buffer *out, tl_slice name) {
 }
 
 static bool locate(study_spec *spec, study_node root, const char *path, const char *folder, tl_error *error) {
-    const char *slash = strrchr(path, '/');
-    const char *base = slash ? slash + 1 : path;
+    const char *base = tl_path_name(path);
     const char *dot = strrchr(base, '.');
     tl_buffer name = {0};
     study_add_safe_name(&name, dot && dot != base ? tl_slice_between(base, dot) : tl_slice_of(base));

@@ -1,8 +1,9 @@
 /* What a launcher writes about one run, in JSON: payu's job file, and a study's record. */
 #include "formats/json/token.h"
 #include "formats/timers/file.h"
+#include "model/run_record.h"
 
-enum { DAY = 86400, STUDY_VERSION = 1 };
+enum { DAY = 86400 };
 
 static double number_in(tl_slice object, const char *key) {
     tl_json_token token = tl_json_member(object, key);
@@ -90,9 +91,9 @@ static void read_study(timer_file *file, tl_slice record) {
                 {"nodes", TL_FACT_NODES},
                 {"wall_s", TL_FACT_WALL},
                 {"simulated_days", TL_FACT_DAYS}};
-    if (number_in(record, "version") != STUDY_VERSION) {
+    if (number_in(record, "version") != TL_RUN_RECORD_VERSION) {
         tl_source_notice(file->source, TL_NOTICE_UNREADABLE, TL_NO_OFFSET, 1,
-                         "this release reads only version %d of a study's records", STUDY_VERSION);
+                         "this release reads only version %d of a study's records", TL_RUN_RECORD_VERSION);
         return;
     }
     tl_report *report = timer_new_report(file, TL_TIMERS_STUDY);
@@ -113,7 +114,7 @@ static void read_study(timer_file *file, tl_slice record) {
 }
 
 void timer_read_json(timer_file *file, tl_slice text) {
-    bool is_study = tl_slice_is(timer_path_part(file->source->path, 0), "tracelode-run.json");
+    bool is_study = tl_slice_is(timer_path_part(file->source->path, 0), TL_RUN_RECORD_NAME);
     bool is_payu = tl_slice_has(text, "\"payu_") ||
                    (tl_slice_has(text, "\"stage\"") && tl_slice_has(text, "\"scheduler_"));
     if (!is_study && !is_payu)
