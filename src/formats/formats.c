@@ -20,6 +20,14 @@ bool tl_prepare_folders(tl_sources *sources, tl_error *error) {
     return true;
 }
 
+/* Both of those begin with the tag of field 1, which is a line break. */
+static bool looks_like_protobuf(tl_slice head) {
+    for (size_t i = 1; i < head.length && head.data[0] == '\n'; i++)
+        if ((unsigned char)head.data[i] < '\t')
+            return true;
+    return false;
+}
+
 const char *tl_describe_content(tl_slice head) {
     static const char ctf_stream[] =
         "a CTF stream, which is read with its metadata: give their folder, unpacked, "
@@ -29,6 +37,8 @@ const char *tl_describe_content(tl_slice head) {
     } known[] = {
         {"\177ELF", "a program"},
         {"PERFILE2", "a perf.data file"},
+        {"\27\10Dtracing", "a trace.dat file of trace-cmd"},
+        {"# tracer:", "the text of ftrace"},
         {"SQLite format 3", "an SQLite database"},
         {"PAR1", "a Parquet file"},
         {"\211HDF", "an HDF5 file"},
@@ -46,6 +56,8 @@ const char *tl_describe_content(tl_slice head) {
             return known[i].description;
     if (ctf_is_metadata(head))
         return "CTF metadata, which is read with its streams: give their folder, unpacked";
+    if (looks_like_protobuf(head))
+        return "binary data, perhaps protobuf; Perfetto's traces and OTLP are read only as JSON";
     if (memchr(head.data, 0, head.length))
         return "binary data of an unknown kind";
     return tl_slice_has(head, "\n{") || tl_slice_has(head, "\n[{") || tl_slice_has(head, "\n[\n")
