@@ -3,14 +3,17 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tracelode)
 
 install(TARGETS command)
 if(NOT CMAKE_CROSSCOMPILING AND NOT SKBUILD)
-  add_custom_command(OUTPUT tracelode.1 completion.bash completion.fish DEPENDS command VERBATIM
+  add_custom_command(OUTPUT tracelode.1 completion.bash completion.zsh completion.fish DEPENDS command VERBATIM
                      COMMAND command --manual > tracelode.1
                      COMMAND command --completion bash > completion.bash
+                     COMMAND command --completion zsh > completion.zsh
                      COMMAND command --completion fish > completion.fish)
-  add_custom_target(manual ALL DEPENDS tracelode.1 completion.bash completion.fish)
+  add_custom_target(manual ALL DEPENDS tracelode.1 completion.bash completion.zsh completion.fish)
   install(FILES ${PROJECT_BINARY_DIR}/tracelode.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES ${PROJECT_BINARY_DIR}/completion.bash RENAME tracelode
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  install(FILES ${PROJECT_BINARY_DIR}/completion.zsh RENAME _tracelode
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
   install(FILES ${PROJECT_BINARY_DIR}/completion.fish RENAME tracelode.fish
           DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 endif()

@@ -32,11 +32,10 @@ static void print_bash_case(const tl_command *command) {
         print_bash_case(*verb);
 }
 
-static void print_bash(void) {
+/* Sets `command` from the words before the cursor, and opens a case on it. Both shells take this. */
+static void print_command_search(const char *earlier_words) {
     const tl_command *command;
-    fputs("_tracelode() {\n    local current=${COMP_WORDS[COMP_CWORD]} command= word options= words=\n"
-          "    local formats='",
-          stdout);
+    fputs("    local command= word formats='", stdout);
     print_formats();
     fputs("' known='", stdout);
     for (size_t i = 0; (command = tl_command_at(i)); i++) {
@@ -44,10 +43,18 @@ static void print_bash(void) {
         for (const tl_command *const *verb = command->verbs; verb && *verb; verb++)
             printf(":%s", (*verb)->name);
     }
-    fputs(":'\n    for word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n"
-          "        [[ $known == *\":${command:+$command }$word:\"* ]] && command=${command:+$command }$word\n"
-          "    done\n    case $command in\n    '') options='",
-          stdout);
+    printf(
+        ":'\n    for word in \"%s\"; do\n"
+        "        [[ $known == *\":${command:+$command }${word}:\"* ]] && command=${command:+$command }$word\n"
+        "    done\n    case $command in\n",
+        earlier_words);
+}
+
+static void print_bash(void) {
+    const tl_command *command;
+    puts("_tracelode() {\n    local current=${COMP_WORDS[COMP_CWORD]} options= words=");
+    print_command_search("${COMP_WORDS[@]:1:COMP_CWORD-1}");
+    fputs("    '') options='", stdout);
     print_names(tl_common_options());
     fputs("' words='", stdout);
     for (size_t i = 0; (command = tl_command_at(i)); i++)
@@ -60,6 +67,54 @@ static void print_bash(void) {
     puts("\"\n    [[ ${COMP_WORDS[COMP_CWORD-1]} == --format ]] && words=$formats\n"
          "    COMPREPLY=($(compgen -W \"$words\" -- \"$current\"))\n}\n"
          "complete -o default -F _tracelode tracelode tracelode-mpi");
+}
+
+static void print_zsh_item(const char *dashes, const char *name, const char *text) {
+    printf("\n        '%s%s:", dashes, name);
+    for (; *text; text++)
+        printf("%s%c", *text == '\'' ? "'\\'" : "", *text);
+    putchar('\'');
+}
+
+static void print_zsh_options(const tl_option *options) {
+    for (; options->name; options++)
+        print_zsh_item("--", options->name, options->help);
+}
+
+static void print_zsh_case(const tl_command *command) {
+    printf("    '%s') flags=(", command->name);
+    print_zsh_options(command->options);
+    printf(" %s) names=(", command->operand ? "" : "$common");
+    for (const tl_command *const *verb = command->verbs; verb && *verb; verb++)
+        print_zsh_item("", verb_word(command, *verb), (*verb)->summary);
+    puts(cli_has_option(command, "format") ? ") formats= ;;" : ") ;;");
+    for (const tl_command *const *verb = command->verbs; verb && *verb; verb++)
+        print_zsh_case(*verb);
+}
+
+/* It serves both as a file in fpath and as text for eval. */
+static void print_zsh(void) {
+    const tl_command *command;
+    fputs(
+        "#compdef tracelode tracelode-mpi\n_tracelode() {\n    local -a flags names common own\n    common=(",
+        stdout);
+    print_zsh_options(tl_common_options());
+    fputs(")\n    own=(", stdout);
+    print_zsh_options(cli_options);
+    puts(")");
+    print_command_search("${(@)words[2,CURRENT-1]}");
+    fputs("    '') flags=($common) names=(", stdout);
+    for (size_t i = 0; (command = tl_command_at(i)); i++)
+        print_zsh_item("", command->name, command->summary);
+    puts(") ;;");
+    for (size_t i = 0; (command = tl_command_at(i)); i++)
+        print_zsh_case(command);
+    puts("    esac\n    flags+=($own)\n"
+         "    if [[ $words[CURRENT-1] == --format ]]; then compadd -- ${=formats}\n"
+         "    elif [[ $PREFIX == -* ]]; then _describe option flags\n"
+         "    else _describe command names || _files\n    fi\n}\n"
+         "if [[ $funcstack[1] == _tracelode ]]; then _tracelode \"$@\"\n"
+         "else compdef _tracelode tracelode tracelode-mpi\nfi");
 }
 
 static void print_fish_text(const char *text) {
@@ -102,16 +157,13 @@ static void print_fish(void) {
 }
 
 bool cli_print_completion(const char *shell, tl_error *error) {
-    bool is_zsh = !strcmp(shell, "zsh");
-    if (is_zsh)
-        puts("autoload -U +X bashcompinit && bashcompinit");
-    if (is_zsh || !strcmp(shell, "bash")) {
+    if (!strcmp(shell, "bash"))
         print_bash();
-    } else if (!strcmp(shell, "fish")) {
+    else if (!strcmp(shell, "zsh"))
+        print_zsh();
+    else if (!strcmp(shell, "fish"))
         print_fish();
-    } else {
-        *error = (tl_error){TL_ERROR_USAGE, "--completion takes bash, zsh or fish"};
-        return false;
-    }
+    else
+        return cli_misuse(error, "--completion takes bash, zsh or fish");
     return true;
 }

@@ -88,6 +88,12 @@ def test_the_installed_command_runs(prefix, small_trace):
     assert "write" in output_of(prefix / "bin/tracelode", "top", small_trace)
 
 
+def test_the_manual_and_completions_are_installed(prefix):
+    names = ["man/man1/tracelode.1", "bash-completion/completions/tracelode", "zsh/site-functions/_tracelode"]
+    for name in (*names, "fish/vendor_completions.d/tracelode.fish"):
+        assert "overview" in (prefix / "share" / name).read_text()
+
+
 def test_the_library_exports_exactly_the_headers_functions(prefix, library):
     header = (prefix / "include/tracelode/tracelode.h").read_text()
     declared = set(re.findall(r"^TL_API [^(]*?(\w+)\(", header, re.MULTILINE))

@@ -32,6 +32,26 @@ def test_bash_completes_commands_verbs_options_and_formats():
         assert completions(*words, "--") == options_of(*words)
 
 
+@pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
+@pytest.mark.parametrize("loading", ["fpath=(. $fpath); autoload _tracelode", 'eval "$(<_tracelode)"'])
+def test_zsh_completes_commands_verbs_options_and_formats(tmp_path, loading):
+    (tmp_path / "_tracelode").write_text(run("--completion", "zsh").out)
+    # These stand in for the functions that need a terminal.
+    script = f"""compdef() {{ }}; _files() {{ }}; compadd() {{ shift; print -l -- $@ }}
+        _describe() {{ print -l -- ${{${{(P)2}}%%:*}} }}
+        {loading}; words=(tracelode "$@") CURRENT=$(($# + 1)) PREFIX=$@[-1]; _tracelode"""
+
+    def offered(*words):
+        line = ["zsh", "-fc", script, "zsh", *words]
+        return set(subprocess.run(line, cwd=tmp_path, capture_output=True, text=True).stdout.split())
+
+    assert offered("--jobs", "2", "") == set(commands())
+    assert "run" in offered("study", "")
+    assert "csv" in offered("top", "--format", "")
+    for words in (["top"], ["export"], ["study", "run"]):
+        assert offered(*words, "--") == options_of(*words)
+
+
 @pytest.mark.parametrize("shell", ["zsh", "fish"])
 def test_other_shells_accept_their_scripts(shell):
     script = run("--completion", shell).out
