@@ -1,5 +1,7 @@
 #include "export/processes.h"
 
+#include "model/order.h"
+
 #include <stdlib.h>
 
 /* Above any pid that Linux gives, and within the 32 bits that Perfetto takes. */
@@ -17,12 +19,11 @@ typedef struct {
 } numbering;
 
 /* Ids of text depend on timing, so the text decides. A process with no host comes after its namesakes. */
-static int by_source(const void *left, const void *right, void *pool) {
-    const export_process *a = left;
-    const export_process *b = right;
-    int order = TL_ORDER(a->source->order, b->source->order);
-    order = order ? order : tl_value_compare(tl_track_value(pool, a->pid), tl_track_value(pool, b->pid));
-    return order ? order : tl_value_compare(tl_pooled(pool, a->host), tl_pooled(pool, b->host));
+static tl_value by_source(const void *item, size_t index, const void *pool) {
+    const export_process *p = item;
+    return !index       ? tl_uint(p->source->order)
+           : index == 1 ? tl_track_value(pool, p->pid)
+                        : tl_pooled(pool, p->host);
 }
 
 static bool is_taken(const numbering *n, int64_t pid) {
@@ -120,8 +121,8 @@ bool export_processes_settle(export_processes *processes, const export_events *e
             return false;
     }
     export_process *list = processes->list.items;
-    if (list)
-        qsort_r(list, processes->list.count, sizeof *list, by_source, events->plan->pool);
+    tl_order_items(&(tl_order){by_source, events->plan->pool, 3}, list, processes->list.count, sizeof *list,
+                   0);
     for (size_t i = 0; list && i < processes->list.count; i++) {
         size_t *place = tl_map_put(
             &processes->places, (uint64_t[]){(uintptr_t)list[i].source, (uint64_t)list[i].pid, list[i].host});

@@ -1,15 +1,16 @@
 #include "export/tree.h"
 
+#include "model/order.h"
 #include "query/nesting.h"
 #include "query/outcome.h"
 #include "query/runs/runs.h"
 
 #include <stdlib.h>
 
-static int by_name(const void *left, const void *right, void *context) {
+static tl_value name_of(const void *id, size_t index, const void *context) {
+    (void)index;
     const export_tree *t = context;
-    return tl_value_compare(tl_pooled(t->pool, export_region(t, *(const tl_region_id *)left)->name),
-                            tl_pooled(t->pool, export_region(t, *(const tl_region_id *)right)->name));
+    return tl_pooled(t->pool, export_region(t, *(const tl_region_id *)id)->name);
 }
 
 static bool link_regions(export_tree *t) {
@@ -30,7 +31,7 @@ static bool link_regions(export_tree *t) {
             t->links[region->parent].is_measured |= t->links[id].is_measured;
     }
     if (t->links)
-        qsort_r(ids, count, sizeof *ids, by_name, t);
+        tl_order_items(&(tl_order){name_of, t, 1}, ids, count, sizeof *ids, 0);
     for (tl_region_id i = count; t->links && i-- > 0;)
         if (t->links[ids[i]].depth && t->links[ids[i]].is_measured) {
             export_links *parent = &t->links[export_region(t, ids[i])->parent];
