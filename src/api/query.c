@@ -10,6 +10,7 @@
 #include "query/outcome.h"
 #include "query/periods/matcher.h"
 #include "query/shifts.h"
+#include "query/units.h"
 #include "study/verbs.h"
 
 #include <stdlib.h>
@@ -248,6 +249,7 @@ static bool analyse(const tl_query *query, const tl_settings *settings, tl_resul
         return false;
     }
     tl_outcome_take_notices(&result->run, &result->notices);
+    tl_explain_units(&result->run, query->analysis->command.options, &result->notices);
     bool is_read_in_order = settings->for_people || settings->for_lami;
     return !is_read_in_order || tl_answer_order_by_window(&result->answer) || tl_out_of_memory(error);
 }
