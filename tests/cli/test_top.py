@@ -1,7 +1,7 @@
 import statistics
 
 import pytest
-from helpers import ask, mark, mark, run, span
+from helpers import ask, mark, run, span
 
 
 def with_values(write, values):

@@ -3,57 +3,86 @@
  *   bool step_matches(const tl_step *step, const char *at);
  *   size_t count_digits(const char *at);  at most 32
  *   size_t count_plain(const char *at);   as tl_json_plain8, but at most PLAIN_WIDTH
- *   const char *pass_object(const char *at, const char *end);  as tl_json_pass_object, or NULL if unsure */
+ *   const char *pass_object(const char *at, const char *end);  as tl_json_pass_object, or NULL if unsure
+ *   const char *pass_flat_object(const char *at, const char *end);  the same, for TL_HOLE_FLAT_OBJECT */
 #include "formats/chrome/row.h"
 #include "formats/json/skip.h"
 
-static const char *pass_any_value(const char *at, const char *end, uint8_t opener) {
+enum { FREE_CHANGES = 32, RECORDS_PER_CHANGE = 8 };
+
+static const char *pass_any_value(const char *at, const char *end, char opener) {
     tl_json_cursor cursor = {at, end};
     tl_json_token value;
-    return at < end && *at == (char)opener && tl_json_pass_value(&cursor, &value) == TL_JSON_OK ? cursor.at
-                                                                                                : NULL;
+    return at < end && *at == opener && tl_json_pass_value(&cursor, &value) == TL_JSON_OK ? cursor.at : NULL;
 }
 
-static const char *pass_dirty_string(const char *at, const char *end) {
+TL_INLINE const char *pass_any_object(const char *at, const char *end) {
+    const char *after = *at == '{' ? pass_object(at, end) : NULL;
+    return TL_LIKELY(after) ? after : pass_any_value(at, end, '{');
+}
+
+/* For a string that is long, or is not plain. */
+TL_INLINE const char *pass_rest_of_string(const char *at, const char *end, tl_record *record) {
+    for (size_t plain = PLAIN_WIDTH; plain == PLAIN_WIDTH && at < end; at += plain)
+        plain = count_plain(at);
+    if (TL_LIKELY(*at == '"'))
+        return at;
     tl_json_cursor cursor = {at, end};
     bool dirty;
+    record->dirty = true;
     return tl_json_find_quote(&cursor, &dirty) == TL_JSON_OK ? cursor.at : NULL;
 }
 
+/* Gives `length`. Where it is the usual one, the processor predicts the branch and goes on with that, long
+ * before the hole has been scanned. */
+TL_INLINE size_t foresee(const tl_shape *shape, tl_step *step, size_t length) {
+    if (!step->is_steady)
+        return length;
+    size_t usual = step->usual_length;
+    bool is_usual = length == usual;
+    __asm__("" : "+r"(usual)); /* or the compiler would use `length` */
+    if (TL_LIKELY(is_usual))
+        return usual;
+    step->usual_length = length;
+    step->is_steady = ++step->changes < FREE_CHANGES + shape->uses / RECORDS_PER_CHANGE;
+    return length;
+}
+
 /* The record's end, or NULL. No step starts at or after `end`, which keeps all loads within the padding. */
-TL_INLINE const char *match_shape(const tl_shape *shape, const char *at, const char *end, tl_record *record) {
+TL_INLINE const char *match_shape(tl_shape *shape, const char *at, const char *end, tl_record *record) {
     record->dirty = false;
-    size_t count = shape->step_count;
-    for (size_t i = 0; i < count; i++) {
-        if (TL_UNLIKELY(at >= end || !step_matches(&shape->steps[i], at)))
+    const char **anchor = record->anchors;
+    for (tl_step *step = shape->steps;; step++) {
+        if (TL_UNLIKELY(at >= end || !step_matches(step, at)))
             return NULL;
-        record->anchors[i] = at;
-        at += shape->lengths[i];
-        uint8_t hole = shape->holes[i];
+        *anchor++ = at;
+        at += step->length;
+        tl_hole_kind hole = step->hole;
+        if (hole == TL_HOLE_NONE)
+            continue;
         if (hole == TL_HOLE_DIGITS) {
             size_t digits = count_digits(at);
             if (TL_UNLIKELY(!digits))
                 return NULL;
-            at += digits;
-        } else if (hole == TL_HOLE_STRING) {
-            size_t plain;
-            do
-                at += plain = count_plain(at);
-            while (TL_UNLIKELY(plain == PLAIN_WIDTH) && at < end);
-            if (TL_UNLIKELY(*at != '"')) {
-                record->dirty = true;
-                at = pass_dirty_string(at, end);
-                if (!at)
-                    return NULL;
-            }
-        } else if (hole != TL_HOLE_NONE) {
-            const char *after = hole == TL_HOLE_OBJECT && *at == '{' ? pass_object(at, end) : NULL;
-            at = TL_LIKELY(after) ? after : pass_any_value(at, end, hole);
-            if (!at)
-                return NULL;
+            at += foresee(shape, step, digits);
+            continue;
         }
+        if (hole == TL_HOLE_STRING) {
+            at += foresee(shape, step, count_plain(at));
+            if (TL_LIKELY(*at == '"'))
+                continue;
+            at = pass_rest_of_string(at, end, record);
+        } else if (hole == TL_HOLE_END) {
+            return at <= end ? at : NULL;
+        } else {
+            const char *after = hole == TL_HOLE_FLAT_OBJECT && *at == '{' ? pass_flat_object(at, end) : NULL;
+            at = TL_LIKELY(after)        ? after
+                 : hole == TL_HOLE_ARRAY ? pass_any_value(at, end, '[')
+                                         : pass_any_object(at, end);
+        }
+        if (TL_UNLIKELY(!at))
+            return NULL;
     }
-    return at <= end ? at : NULL;
 }
 
 TL_INLINE const char *match_records(tl_parser *parser, const char *at, const char *end) {
@@ -85,6 +114,7 @@ TL_INLINE const char *match_records(tl_parser *parser, const char *at, const cha
         tl_add_record(parser, &record);
         at = after;
         matched++;
+        shape->uses++;
         last = shape;
         shape = predicted = shape->successor;
     }

@@ -32,6 +32,10 @@ TL_INLINE const char *pass_object(const char *at, const char *end) {
     return tl_json_pass_object(at, end, &incomplete);
 }
 
+TL_INLINE const char *pass_flat_object(const char *at, const char *end) {
+    return pass_object(at, end);
+}
+
 #include "formats/chrome/match_loop.h"
 
 const char *tl_match_portable(tl_parser *parser, const char *at, const char *end) {

@@ -69,19 +69,17 @@ typedef struct {
 static bool add_bytes(builder *b, const char *end, bool any_digit) {
     tl_shape *shape = b->shape;
     for (; b->at < end; b->at++) {
-        if (!b->is_open || shape->lengths[shape->step_count - 1] == TL_STEP_BYTES) {
+        if (!b->is_open || shape->steps[shape->step_count - 1].length == TL_STEP_BYTES) {
             if (shape->step_count == TL_MAX_STEPS)
                 return false;
             size_t fresh = shape->step_count++;
+            shape->steps[fresh] = (tl_step){.is_steady = true};
             memset(shape->steps[fresh].range, 0xFF, TL_STEP_BYTES);
-            memset(shape->steps[fresh].low, 0, TL_STEP_BYTES);
-            shape->lengths[fresh] = 0;
-            shape->holes[fresh] = TL_HOLE_NONE;
             b->starts[fresh] = b->at;
             b->is_open = true;
         }
         tl_step *step = &shape->steps[shape->step_count - 1];
-        size_t byte = shape->lengths[shape->step_count - 1]++;
+        size_t byte = step->length++;
         step->low[byte] = (uint8_t)(any_digit ? '0' : *b->at);
         step->range[byte] = any_digit ? 9 : 0;
     }
@@ -116,15 +114,25 @@ static void move_layout(const builder *b, const tl_parsed *parsed) {
     }
 }
 
+static bool is_flat_object(const hole *h) {
+    if (h->kind != TL_HOLE_OBJECT)
+        return false;
+    for (const char *at = h->text.data + 1; at + 1 < tl_slice_end(h->text); at++)
+        if (*at == '{' || *at == '}' || *at == '\\' || *at == '\n')
+            return false;
+    return true;
+}
+
 static bool build(tl_shape *shape, const hole_list *holes, const tl_parsed *parsed, tl_slice example) {
     builder b = {.shape = shape, .at = example.data};
-    shape->step_count = 0;
+    shape->step_count = shape->uses = 0;
     for (size_t i = 0; i < holes->count; i++) {
         const hole *next = &holes->items[i];
         if (!add_bytes(&b, next->text.data, false))
             return false;
         if (shape->varying >> i & 1) {
-            shape->holes[shape->step_count - 1] = (uint8_t)next->kind;
+            shape->steps[shape->step_count - 1].hole =
+                is_flat_object(next) ? TL_HOLE_FLAT_OBJECT : next->kind;
             b.at = tl_slice_end(next->text);
             b.is_open = false;
         } else if (!add_bytes(&b, tl_slice_end(next->text), next->kind == TL_HOLE_DIGITS)) {
@@ -133,6 +141,7 @@ static bool build(tl_shape *shape, const hole_list *holes, const tl_parsed *pars
     }
     if (!add_bytes(&b, tl_slice_end(example), false))
         return false;
+    shape->steps[shape->step_count - 1].hole = TL_HOLE_END;
     move_layout(&b, parsed);
     return true;
 }
@@ -180,9 +189,7 @@ void tl_shapes_learn(tl_shapes *shapes, const tl_parsed *parsed, const char *sta
     }
     if (!build(shape, &holes, parsed, tl_slice_between(start, end))) {
         /* Too long to predict. An object cannot start with a zero byte, so this never matches. */
-        shape->steps[0] = (tl_step){0};
-        shape->lengths[0] = 0;
-        shape->holes[0] = TL_HOLE_OBJECT;
+        shape->steps[0] = (tl_step){.hole = TL_HOLE_OBJECT};
         shape->step_count = 1;
     }
     shapes->last = shape;

@@ -17,19 +17,25 @@ typedef enum {
     TL_HOLE_NONE,
     TL_HOLE_DIGITS,
     TL_HOLE_STRING,
-    TL_HOLE_ARRAY = '[',
-    TL_HOLE_OBJECT = '{'
+    TL_HOLE_ARRAY,
+    TL_HOLE_OBJECT,
+    TL_HOLE_FLAT_OBJECT, /* any object too, but the example had no brace, backslash or newline inside */
+    TL_HOLE_END,         /* no hole: the record ends */
 } tl_hole_kind;
 
 typedef struct {
-    uint8_t low[TL_STEP_BYTES], range[TL_STEP_BYTES]; /* byte - low <= range */
+    _Alignas(TL_STEP_BYTES) uint8_t low[TL_STEP_BYTES];
+    uint8_t range[TL_STEP_BYTES]; /* byte - low <= range */
+    size_t length;
+    tl_hole_kind hole; /* after those bytes */
+    bool is_steady;    /* the hole's length seldom changes from one record to the next */
+    size_t usual_length, changes;
 } tl_step;
 
 typedef struct tl_shape {
-    _Alignas(64) tl_step steps[TL_MAX_STEPS];
-    uint8_t lengths[TL_MAX_STEPS];
-    uint8_t holes[TL_MAX_STEPS]; /* the tl_hole_kind after each step */
+    tl_step steps[TL_MAX_STEPS];
     size_t step_count;
+    uint64_t uses; /* since the steps were built */
     tl_record_layout layout;
     uint32_t varying;           /* a bit for each hole */
     struct tl_shape *successor; /* the shape that came next, last time */
