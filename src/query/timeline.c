@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* All streams share a budget of rows, so that thousands of them fit in memory. */
-enum { ROW_BUDGET = 1 << 17, FEWEST_ROWS = 32, MOST_ROWS = 2048, MOST_HELPERS = 3 };
+enum { ROW_BUDGET = 1 << 17, FEWEST_ROWS = 32, MOST_ROWS = 2048, MOST_PICKED_ROWS = 4096, MOST_HELPERS = 3 };
 
 /* The reader's half and the filler's half lie in different cache lines: both write for every event. */
 typedef struct lane { /* NOLINT(clang-analyzer-optin.performance.Padding) */
@@ -216,7 +216,9 @@ static bool open_sources(tl_timeline *t, size_t *streams, tl_error *error) {
 }
 
 static bool open_lanes(tl_timeline *t, size_t streams, tl_error *error) {
-    t->rows = TL_MIN(TL_MAX(ROW_BUDGET / (streams + 1), FEWEST_ROWS), MOST_ROWS);
+    /* Picked rows are made so fast that handing their batches over counts. */
+    size_t most_rows = t->plan.needs.picker ? MOST_PICKED_ROWS : MOST_ROWS;
+    t->rows = TL_MIN(TL_MAX(ROW_BUDGET / (streams + 1), FEWEST_ROWS), most_rows);
     t->lanes = aligned_alloc(_Alignof(lane), (streams + 1) * sizeof *t->lanes);
     t->heap = calloc(streams + 1, sizeof *t->heap);
     if (!t->lanes || !t->heap)
