@@ -15,6 +15,11 @@ tl_string_id tl_pool_intern(tl_pool *pool, tl_slice text);
 bool tl_pool_failed(const tl_pool *pool);
 /* Padded, terminated, and valid as long as the pool. Empty for 0. */
 tl_slice tl_pool_text(const tl_pool *pool, tl_string_id id);
+/* A copy that lasts as long as the pool. Empty without memory. */
+static inline const char *tl_pool_keep(tl_pool *pool, tl_slice text) {
+    return tl_pool_text(pool, tl_pool_intern(pool, text)).data;
+}
+
 /* Thread-safe. Lets one source leave the text of a hash for the others. Of several texts for a key, the
  * least holds, so that timing does not show. The key's lower half is a string id. */
 void tl_pool_share(tl_pool *pool, uint64_t key, tl_string_id text);

@@ -75,6 +75,14 @@ tl_value *tl_table_add_row(tl_table *table) {
     return row;
 }
 
+void tl_table_truncate(tl_table *table, size_t limit) {
+    if (!limit || table->row_count <= limit)
+        return;
+    table->omitted_rows += table->row_count - limit;
+    table->row_count = limit;
+    table->cells.count = limit * table->columns.count;
+}
+
 void tl_table_clear(tl_table *table) {
     table->cells.count = table->row_count = 0;
     tl_arena_clear(&table->text);
@@ -142,11 +150,7 @@ void tl_table_arrange(tl_table *table, const tl_ordering *orderings, size_t coun
     for (size_t i = 0; i < count; i++)
         order.descending |= (uint64_t)orderings[i].descending << i;
     tl_order_items(&order, table->cells.items, table->row_count, width * sizeof(tl_value), limit);
-    if (limit && table->row_count > limit) {
-        table->omitted_rows += table->row_count - limit;
-        table->row_count = limit;
-        table->cells.count = limit * width;
-    }
+    tl_table_truncate(table, limit);
 }
 
 void tl_table_prune(tl_table *table, const tl_ordering *orderings, size_t count, size_t limit) {

@@ -86,6 +86,8 @@ size_t tl_column_index(const tl_column *columns, size_t count, const char *name)
 tl_value tl_table_keep(tl_table *table, tl_type type, const tl_buffer *text);
 /* Null cells, and the window's, valid until the next row is added. NULL without memory. */
 tl_value *tl_table_add_row(tl_table *table);
+/* Keeps the first `limit` rows (0 for all), and counts the others as omitted. */
+void tl_table_truncate(tl_table *table, size_t limit);
 void tl_table_clear(tl_table *table);
 
 typedef struct {

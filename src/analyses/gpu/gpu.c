@@ -99,8 +99,7 @@ static bool start_report(gpu_report *report, tl_run *run, tl_answer *answer, tl_
             report->needs_launches |= strcmp(sheets[i].view, "ranks") != 0;
         }
     if (!tl_sheets_check_sort(run, shown, count, error) ||
-        !tl_setting_bound(run->settings, "kernel-wait", TL_MEASURE_TIME, 1000, &report->kernel_wait_ns,
-                          error))
+        !tl_setting_amount(run->settings, "kernel-wait", TL_MEASURE_TIME, &report->kernel_wait_ns, error))
         return false;
     tl_listing_plan plan = {&log_schema,     NULL,     TL_LAYOUT_LOG, run->log_limit,
                             run->memory / 4, describe, report};
