@@ -1,8 +1,11 @@
 """Writes inputs of a given size. A maker takes a path, and a count of things or of bytes."""
 
 import gzip
+import sqlite3
 import struct
+import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 
 MIB = 1 << 20
@@ -144,6 +147,16 @@ def waiting_begins(path: Path, size: int) -> None:
         path,
         (edge(phase, i, more % i if phase == "B" else f'"tid":{i}') for phase in "BE" for i in range(count)),
     )
+
+
+def cylc_database() -> bytes:
+    columns = "cycle, name, submit_num, submit_status, time_submit_exit, time_run, time_run_exit, run_status"
+    times = [f"2030-01-02T15:04:0{second}Z" for second in range(3)]
+    with tempfile.NamedTemporaryFile() as file, closing(sqlite3.connect(file.name)) as database:
+        database.execute(f"create table task_jobs ({columns})")
+        database.execute("insert into task_jobs values ('1', 'model', 1, 0, ?, ?, ?, 0)", times)
+        database.commit()
+        return file.read()
 
 
 def zstd_window(path: Path, bits: int) -> None:

@@ -39,6 +39,13 @@ LIMITS = {
         256 * MIB + 1,
         "limit of 256 MiB",
     ),
+    "cylc": Limit(
+        lambda path, size: padded(path, inputs.cylc_database(), b"", size, b"\0"),
+        "timers IN",
+        256 * MIB,
+        256 * MIB + 1,
+        "limit of 256 MiB",
+    ),
     "zstd-window": Limit(inputs.zstd_window, "stats IN", 30, 31, "1 GiB"),
     "waiting-begins": Limit(inputs.waiting_begins, "events IN --limit 1", 60 * MIB, 70 * MIB, "64 MiB"),
     "request-ids": Limit(inputs.late_stamps, "requests IN", 8192, 8193, "8,192"),

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* A word holds 7 bytes of a text, and then how many of them are left, or 8 for more. */
-enum { WORD_BYTES = 7, MOST_KEYED_BYTES = 512, FEWEST_KEYED = 16, AHEAD = 16 };
+enum { WORD_BYTES = 7, MOST_KEYED_BYTES = 512, FEWEST_KEYED = 16, AHEAD = 16, SLICE = 64 };
 
 #define MOST_EXACT_REAL (INT64_C(1) << 53)
 
@@ -116,21 +116,23 @@ static void sort_tie(tie t, tl_sort_entry *entries, size_t count) {
     }
 }
 
-/* Along each cycle of moves, with room for one item in `held`. */
-static void move_items(const tie *t, tl_sort_entry *entries, size_t count, char *held) {
-    for (size_t first = 0; first < count; first++) {
-        if (entries[first].place == first)
-            continue;
-        memcpy(held, item_at(t, first), t->size);
-        for (size_t to = first, from; (from = entries[to].place) != to; to = from) {
-            memcpy(item_at(t, to), from == first ? held : item_at(t, from), t->size);
-            entries[to].place = to;
+/* A slice of all items at a time, since a whole copy of a table would double the memory. */
+static void move_items(const tie *t, const tl_sort_entry *entries, size_t count, char *spare) {
+    for (size_t at = 0; at < t->size; at += SLICE) {
+        size_t length = TL_MIN(t->size - at, SLICE);
+        for (size_t i = 0; i < count; i++) {
+            if (i + AHEAD < count)
+                __builtin_prefetch(item_at(t, entries[i + AHEAD].place) + at);
+            memcpy(spare + i * length, item_at(t, entries[i].place) + at, length);
         }
+        for (size_t i = 0; i < count; i++)
+            memcpy(item_at(t, i) + at, spare + i * length, length);
     }
 }
 
 static void sort_all(const tl_order *order, char *items, size_t count, size_t size) {
-    tl_sort_entry *entries = count >= FEWEST_KEYED ? malloc(2 * count * sizeof *entries + size) : NULL;
+    size_t spare_size = TL_MAX(TL_MIN(size, SLICE), sizeof(tl_sort_entry));
+    tl_sort_entry *entries = count >= FEWEST_KEYED ? malloc(count * (sizeof *entries + spare_size)) : NULL;
     if (!entries) {
         qsort_r(items, count, size, compare_items, (void *)order);
         return;
@@ -139,12 +141,12 @@ static void sort_all(const tl_order *order, char *items, size_t count, size_t si
         entries[i].place = i;
     tie t = {order, items, size, {entries + count}};
     sort_tie(t, entries, count);
-    move_items(&t, entries, count, (char *)(entries + 2 * count));
+    move_items(&t, entries, count, (char *)(entries + count));
     free(entries);
 }
 
 static void swap(char *a, char *b, size_t size) {
-    char held[64];
+    char held[SLICE];
     for (size_t at = 0; at < size && a != b; at += sizeof held) {
         size_t length = TL_MIN(size - at, sizeof held);
         memcpy(held, a + at, length);

@@ -5,8 +5,9 @@ import resource
 import subprocess
 
 import pytest
+import timer_logs
 from ctf_writer import save_tsdl
-from helpers import BINARY, HANG_SECONDS, ask, command, environment, lines, mark, span
+from helpers import BINARY, HANG_SECONDS, ask, command, environment, lines, mark, run, span
 from serving_writer import otlp_file, otlp_span
 from study_helpers import Study
 
@@ -96,6 +97,21 @@ def study_bytes(write, n):
     return ["study", "plan", write(json.dumps({"command": "true", "cores": 1}).ljust(n), "s.yaml")]
 
 
+def study_components(write, n):
+    layout = {"components": {f"c{i}": {"cores": 1} for i in range(n)}}
+    return ["study", "plan", Study(write("").parent, command="true", cores=n, layout=layout).path]
+
+
+def study_layouts(write, n):
+    """Two components split n + 1 cores in n ways."""
+    layout = {"components": {"a": {}, "b": {}}, "keep": 1}
+    return ["study", "plan", Study(write("").parent, command="true", cores=n + 1, layout=layout).path]
+
+
+def job_record(write, n):
+    return ["timers", write(timer_logs.payu().ljust(n))]
+
+
 def arguments(n):
     return [f"args.a{i}" for i in range(n)]
 
@@ -151,6 +167,15 @@ LIMITS = {
     "configuration": (configuration, 1 << 20, 0, "limit of 1 MiB"),
     "study runs": (study_runs, 10_000, 1, "to 10000"),
     "study file": (study_bytes, 64 << 10, 1, "at most 64 KiB"),
+    "study components": (study_components, 8, 1, "from 1 to 8"),
+    "study layouts": (study_layouts, 200_000, 1, "200000 layouts"),
+    "job record": (job_record, 1 << 20, 1, "no timer"),
+    "--freq-resolution": (
+        options("io", then=lambda n: ["--freq", "--freq-resolution", n]),
+        100_000,
+        2,
+        "100000",
+    ),
 }
 
 
@@ -166,3 +191,11 @@ def test_a_limit_can_be_reached_and_is_named_when_passed(write, name):
 def test_a_long_run_of_blanks_in_a_spreadsheet_is_no_hang(write):
     path = write("region,seconds,cores\n" + " " * (2 << 20) + '"a,b",1,4\n', "times.csv")
     assert ask("timers", path).rows[0]["region"] == "a,b"
+
+
+def test_a_report_counts_the_rows_and_regions_that_it_leaves_out(write):
+    path = write([span(f"f{i}", 10 * i, 5) for i in range(3001)])
+    page = run("report", path).out
+    assert "The graph has the 3,000 heaviest regions" in page
+    assert "2,801 more rows are not on this page" in page
+    assert "2,001 more rows are not on this page" in run("report", path, "--limit", 2000).out

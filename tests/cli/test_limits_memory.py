@@ -86,3 +86,9 @@ def test_one_allocation_that_fails(allocator, words):
     right = failing(-1)
     count = int(right.stderr.split()[-1])
     check([failing(number) for number in range(0, count, count // 40)], right)
+
+
+def test_each_allocation_while_a_ctf_folder_is_opened(allocator):
+    words = ["top", "lttng", "--jobs", 1]
+    attempts = [attempt(*words, env={"LD_PRELOAD": allocator, "FAILING": number}) for number in range(120)]
+    check(attempts, attempt(*words))

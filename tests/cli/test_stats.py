@@ -38,3 +38,10 @@ def test_files_are_summed_or_listed(write):
     assert ask("stats", *paths).column("total_events", "num_unique_names", "num_files") == [(3, 2, 3)]
     answer = ask("stats", *paths, "--per-file", "--sort", "total_events")
     assert answer.column("total_events", "begin_ns") == [(2, 5000), (1, 1000), (0, None)]
+
+
+def test_a_profile_has_no_durations_rather_than_zeros(write):
+    region = {"frame": {"name": "f"}, "metrics": {"time (ns)": 5}, "children": []}
+    row = ask("stats", write([{"frame": {"name": "ROOT"}, "metrics": {}, "children": [region]}])).row
+    assert row["total_events"] == 1
+    assert row["time_span_seconds"] is row["duration_mean_us"] is row["duration_stddev_us"] is None

@@ -5,6 +5,7 @@ enum { ITEMS = 3000, FIELDS = 3, KINDS = 7, TEXT = 700 };
 
 typedef struct {
     tl_value fields[FIELDS];
+    char filling[40]; /* so that an item is moved in two slices */
     size_t number;
 } item;
 
