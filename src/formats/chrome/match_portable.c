@@ -13,12 +13,10 @@ TL_INLINE bool step_matches(const tl_step *step, const char *at) {
 }
 
 TL_INLINE size_t count_digits(const char *at) {
-    const uint64_t ones = 0x0101010101010101U;
     for (size_t count = 0; count < 32; count += 8) {
-        uint64_t word = tl_load64(at + count) ^ ones * '0';
-        uint64_t others = (word | (word + ones * (0x80 - 10))) & ones * 0x80;
-        if (others)
-            return count + (size_t)__builtin_ctzll(others) / 8;
+        size_t digits = tl_json_digits8(at + count);
+        if (digits < 8)
+            return count + digits;
     }
     return 32;
 }

@@ -4,6 +4,7 @@
  * strings and nested values. A shape is a list of steps. Each checks up to 32 bytes, every byte against
  * its own range, and may then scan one hole of unknown length. A hole that has always had the same length
  * (digits) or the same text (strings) lies within a step's bytes, and costs nothing.
+ * One whose length seldom changes is scanned, but the next step does not wait for that.
  *
  * A shape accepts only records that the tokenizer accepts, and locates the same fields. So what has been
  * learnt changes the speed and never the answer. */

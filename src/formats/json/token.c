@@ -55,14 +55,6 @@ static bool is_known_word(tl_slice word) {
     return false;
 }
 
-/* How many of the next 8 bytes are digits before any other. */
-TL_INLINE size_t digits8(const char *at) {
-    const uint64_t ones = 0x0101010101010101U;
-    uint64_t word = tl_load64(at) ^ ones * '0';
-    uint64_t stops = (word | (word + ones * (0x80 - 10))) & ones * 0x80;
-    return stops ? (size_t)__builtin_ctzll(stops) / 8 : 8;
-}
-
 TL_INLINE tl_json_status read_scalar(tl_json_cursor *cursor, tl_json_token *value) {
     if (*cursor->at == '"')
         return read_string(cursor, value);
@@ -70,7 +62,7 @@ TL_INLINE tl_json_status read_scalar(tl_json_cursor *cursor, tl_json_token *valu
     const char *digits = start + (*start == '-');
     const char *at = digits;
     for (size_t count = 8; count == 8 && at < cursor->end; at += count)
-        count = digits8(at);
+        count = tl_json_digits8(at);
     const char *digits_end = at;
     while (at < cursor->end && is_word_byte(*at))
         at++;

@@ -55,6 +55,14 @@ TL_INLINE size_t tl_json_plain8(const char *at) {
     return stops ? (size_t)__builtin_ctzll(stops) / 8 : 8;
 }
 
+/* How many of the next 8 bytes are digits before any other. */
+TL_INLINE size_t tl_json_digits8(const char *at) {
+    const uint64_t ones = 0x0101010101010101U;
+    uint64_t word = tl_load64(at) ^ ones * '0';
+    uint64_t stops = (word | (word + ones * (0x80 - 10))) & ones * 0x80;
+    return stops ? (size_t)__builtin_ctzll(stops) / 8 : 8;
+}
+
 /* From just after a string's opening quote to its closing one. */
 tl_json_status tl_json_find_quote(tl_json_cursor *cursor, bool *dirty);
 /* One whole value, checked throughout. A number that touches the end of the text is INCOMPLETE. */
