@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from limits import inputs
 from limits.inputs import MIB, Maker, edge, launch, many_files, one_file, read, request, span
 
-
 # What a command may hold for each key, in bytes, with its sorted events: as in docs/limits.md.
 KEY_BYTES = {
     "stats": 150,
