@@ -230,6 +230,9 @@ enum {
 
 /* The output formats' names; NULL past the last one. */
 TL_API const char *tl_output_format_at(size_t index);
+/* The format that a file's ending names, or else `otherwise`. NULL for an ending that promises what none of
+ * them writes, such as .xlsx or .gz. */
+TL_API const char *tl_output_format_of(const char *path, const char *otherwise, tl_error *error);
 /* Writes the result's remaining tables. `style` and `width` (0 for unlimited) shape "table" alone. */
 TL_API bool tl_result_write(tl_result *result, const char *format, unsigned style, unsigned width,
                             tl_write_fn write, void *context, tl_error *error);

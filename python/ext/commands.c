@@ -29,8 +29,20 @@ static PyObject *common_options(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
     return list_options(tl_common_options());
 }
 
+static PyObject *format_of(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *path;
+    const char *otherwise;
+    tl_error error;
+    if (!PyArg_ParseTuple(arguments, "ys", &path, &otherwise))
+        return NULL;
+    const char *format = tl_output_format_of(path, otherwise, &error);
+    return format ? tl_py_text(format) : tl_py_raise(&error);
+}
+
 int tl_py_add_commands(PyObject *module) {
-    static PyMethodDef functions[] = {
-        {"commands", commands, METH_NOARGS}, {"common_options", common_options, METH_NOARGS}, {0}};
+    static PyMethodDef functions[] = {{"commands", commands, METH_NOARGS},
+                                      {"common_options", common_options, METH_NOARGS},
+                                      {"format_of", format_of, METH_VARARGS},
+                                      {0}};
     return PyModule_AddFunctions(module, functions);
 }

@@ -8,7 +8,7 @@ from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple, cast, overload
 
-from . import _timers
+from . import _core, _timers
 from ._commands import COMMANDS, COMMON, command, settings_of
 from ._errors import InputError, Notice, UsageError
 from ._events import Events
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from . import options as kinds
 
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-
-FORMATS = {".csv": "csv", ".json": "json", ".md": "markdown", ".svg": "svg", ".html": "html"}
 
 
 class Losses(NamedTuple):
@@ -263,8 +261,9 @@ class Trace:
 
     def write(self, command: str, path: kinds.Path, format: str | None = None, /, **options: Any) -> None:
         """As `render`, into a file whose ending tells the format. The file appears whole or not at all."""
-        ending = os.path.splitext(path)[1].lower()
-        self._query(command, options).save(format or FORMATS.get(ending, "table"), os.fspath(path))
+        query = self._query(command, options)
+        usual = COMMANDS[command].format or "table"
+        query.save(format or _core.format_of(os.fsencode(path), usual), os.fspath(path))
 
     def timer_profiles(
         self, component: str | None = None, **options: Unpack[kinds.Regions]

@@ -81,7 +81,10 @@ static bool read_option(char ***at, argument *read, tl_error *error) {
     const char *name = !strcmp(word, "-h")   ? "help"
                        : !strcmp(word, "-j") ? "jobs"
                        : !strcmp(word, "-o") ? "output"
+                       : !strcmp(word, "-V") ? "version"
                                              : word + 1 + (word[1] == '-');
+    if (name == word + 1 && strlen(name) == 1)
+        return cli_misuse(error, "there is no option '%s'; the short ones are -h, -j, -o and -V", word);
     const tl_option *option = find_option(name, error);
     if (!option)
         return false;
@@ -159,17 +162,6 @@ static bool split(char **words, cli_request *request, argument *arguments, size_
     return true;
 }
 
-static const char *format_of(const char *path, const tl_command *command) {
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    const char *name;
-    for (size_t i = 0; dot && (name = tl_output_format_at(i)); i++)
-        if (!strcasecmp(dot + 1, name))
-            return name;
-    if (dot && !strcasecmp(dot, ".md"))
-        return "markdown";
-    return command && command->format ? command->format : "table";
-}
-
 bool cli_has_option(const tl_command *command, const char *name) {
     option_search search = {.name = name};
     if (command)
@@ -196,8 +188,23 @@ static void settle_output(cli_request *request, argument *arguments, size_t *cou
             arguments[(*count)++] = (argument){"format", request->format};
         request->format = request->output_path = NULL;
     }
-    if (!request->format)
-        request->format = format_of(request->output_path, request->command);
+}
+
+static bool names_archive(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && (!strcmp(dot, ".gz") || !strcmp(dot, ".tgz"));
+}
+
+/* Unless the format was given, the output's name may change the command's usual one. */
+static bool settle_format(cli_request *request, bool is_given, tl_error *error) {
+    const char *path = request->output_path;
+    if (path && request->command && request->command->operand && names_archive(path))
+        return cli_misuse(error, "-o is for the table; 'study archive' takes the archive's name with --to");
+    const char *format =
+        path && !is_given ? tl_output_format_of(path, request->format, error) : request->format;
+    if (format)
+        request->format = format;
+    return format && cli_check_format(format, error);
 }
 
 /* A first word that is no command is a path, unless it is missing and looks like a plain word. */
@@ -220,16 +227,12 @@ static bool find_verb(argument *arguments, size_t count, cli_request *request, t
     for (size_t i = 0; request->command && request->command->verbs && i < count; i++) {
         if (arguments[i].option || !arguments[i].value)
             continue;
-        request->command = tl_verb_find(request->command, arguments[i].value, error);
+        const tl_command *verb = tl_verb_find(request->command, arguments[i].value, error);
         arguments[i].value = NULL;
-        return request->command;
+        request->command = verb ? verb : request->command;
+        return verb;
     }
     return true;
-}
-
-static bool names_archive(const char *path) {
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    return dot && (!strcmp(dot, ".gz") || !strcmp(dot, ".tgz"));
 }
 
 static bool fill_query(const argument *arguments, size_t count, cli_request *request, tl_error *error) {
@@ -239,8 +242,6 @@ static bool fill_query(const argument *arguments, size_t count, cli_request *req
         return false;
     tl_query_set_format(query, request->format);
     tl_query_set_output(query, request->output_path);
-    if (command->operand && names_archive(request->output_path))
-        return cli_misuse(error, "-o is for the table; 'study archive' takes the archive's name with --to");
     if (request->output_path && (request->wants_metadata || request->wants_check))
         return cli_misuse(error,
                           "--metadata and --test-compatibility answer on standard output, and take no -o");
@@ -270,7 +271,10 @@ bool cli_read_arguments(int count, char **words, cli_request *request, tl_error 
     bool ok = split(words + (count > 0), request, arguments, &left, error) &&
               find_command(arguments, left, request, error) && find_verb(arguments, left, request, error);
     settle_output(request, arguments, &left);
-    ok = ok && cli_check_format(request->format, error) &&
+    bool has_format = request->format;
+    if (!has_format)
+        request->format = request->command && request->command->format ? request->command->format : "table";
+    ok = ok && settle_format(request, has_format, error) &&
          (cli_only_tells(request) || fill_query(arguments, left, request, error));
     free(arguments);
     return ok;

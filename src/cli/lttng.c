@@ -191,9 +191,7 @@ static void translate(char ***at, bool is_periods, cli_words *words) {
         if (word[2])
             add(words, word + 2 + (word[2] == '='));
     } else {
-        add(words, !strcmp(word, "--no-intersection") ? "--no-intersect"
-                   : !strcmp(word, "-V")              ? "--version"
-                                                      : word);
+        add(words, !strcmp(word, "--no-intersection") ? "--no-intersect" : word);
     }
 }
 

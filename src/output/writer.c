@@ -1,5 +1,7 @@
 #include "output/writer.h"
 
+#include "base/keywords.h"
+#include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
 
@@ -13,6 +15,26 @@ static const tl_output_format *const formats[] = {&tl_terminal_output, &tl_csv_o
 
 const char *tl_output_format_at(size_t index) {
     return index < TL_COUNT(formats) ? formats[index]->name : NULL;
+}
+
+const char *tl_output_format_of(const char *path, const char *otherwise, tl_error *error) {
+    const char *dot = strrchr(tl_path_name(path), '.');
+    tl_slice ending = tl_slice_of(dot ? dot + 1 : "");
+    for (size_t i = 0; i < TL_COUNT(formats); i++)
+        if (tl_is_word(ending, formats[i]->name))
+            return formats[i]->name;
+    if (tl_is_word(ending, "md"))
+        return tl_markdown_output.name;
+    if (tl_is_word(ending, "htm"))
+        return tl_html_output.name;
+    if (!tl_is_word(ending, "arrow bz2 feather gz jpg jsonl ndjson parquet pdf png tsv xls xlsx xz zip zst"))
+        return otherwise;
+    tl_error_set(
+        error, TL_ERROR_USAGE,
+        "%s: an answer is not written as %s\n"
+        "End the name in .txt, .csv, .json, .md, .html or .svg. For events, 'export' has more formats.",
+        path, dot);
+    return NULL;
 }
 
 static bool flush(tl_writer *writer, tl_error *error) {

@@ -159,3 +159,12 @@ def test_a_link_to_no_file_yet_is_written_through(write, tmp_path, name):
 def test_an_output_that_cannot_be_written_is_refused_before_the_input_is_read(tmp_path):
     for output in (tmp_path, tmp_path / "missing" / "out.json"):
         assert "cannot write" in run("top", "-", "-o", output, stdin=b"no trace", status=1).err
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.XLSX", "a.jsonl", "a.png"])
+def test_an_ending_that_promises_another_format_is_refused(write, tmp_path, name):
+    words = ["top", write([span("a", 1, 1)]), "-o", tmp_path / name]
+    assert f"not written as .{name.split('.')[-1]}" in run(*words, status=2).err
+    assert not (tmp_path / name).exists()
+    run(*words, "--format", "csv")
+    assert (tmp_path / name).read_text().startswith("name,")

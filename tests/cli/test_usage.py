@@ -95,3 +95,12 @@ def test_a_full_disk_is_a_failure(words):
         1,
         b"tracelode: cannot write the output: No space left on device\n",
     )
+
+
+def test_short_options():
+    assert run("-V").out == run("--version").out
+    assert "no option '-n'" in run("top", "-n", 3, status=2).err
+
+
+def test_a_wrong_verb_points_to_its_commands_help():
+    assert "tracelode study --help" in run("study", "local.yaml", status=2).err
