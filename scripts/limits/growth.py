@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from limits import inputs
 from limits.inputs import MIB, Maker, edge, launch, many_files, one_file, read, request, span
 
-# What a command may hold for each key, in bytes, with its sorted events: as in docs/limits.md.
+# Bytes that a command may hold for a key, with its sorted events. docs/limits.md has the usual costs.
 KEY_BYTES = {
     "stats": 150,
     "index": 250,
@@ -57,8 +57,8 @@ GPU = ["gpu IN", "gpu IN --kernels", "IN", "report IN -o out/a.html"]
 CTF = [
     "stats IN",
     "events IN -o /dev/null",
-    "cpu IN --no-intersect",
-    "sched IN --no-intersect",
+    "cpu IN",
+    "sched IN",
     "IN",
     "export IN -o /dev/null --format chrome",
 ]

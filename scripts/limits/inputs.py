@@ -80,11 +80,16 @@ def save_ctf(path: Path, declarations: str, streams: Iterable[bytes]) -> None:
 
 
 KERNEL = """env { domain = "kernel"; tracer_name = "lttng-modules"; };
-stream { packet.context := struct { u32 cpu_id; }; event.header := struct { u8 id; u64 timestamp; }; };
+stream { packet.context := struct { u64 timestamp_begin; u64 timestamp_end; u32 cpu_id; };
+         event.header := struct { u8 id; u64 timestamp; }; };
 event { name = sched_switch; id = 0; fields := struct { string prev_comm; u32 prev_tid; u32 prev_prio;
         u64 prev_state; string next_comm; u32 next_tid; u32 next_prio; }; };
 event { name = sched_waking; id = 1; fields := struct { string comm; u32 tid; u32 prio; u32 target_cpu; }; };
 """
+
+
+def packet_start(end_ns: int, cpu: int = 0) -> bytes:
+    return struct.pack("<QQI", 0, end_ns, cpu)
 
 
 def switch(i: int, ns: int) -> bytes:
@@ -94,11 +99,11 @@ def switch(i: int, ns: int) -> bytes:
 
 
 def kernel_threads(path: Path, count: int) -> None:
-    save_ctf(path, KERNEL, [bytes(4) + b"".join(switch(i, 1000 * i) for i in range(count))])
+    save_ctf(path, KERNEL, [packet_start(1000 * count) + b"".join(switch(i, 1000 * i) for i in range(count))])
 
 
 def kernel_streams(path: Path, count: int) -> None:
-    save_ctf(path, KERNEL, (struct.pack("<I", i % 64) + switch(i, 1000 * i) for i in range(count)))
+    save_ctf(path, KERNEL, (packet_start(1000 * count, i % 64) + switch(i, 1000 * i) for i in range(count)))
 
 
 def padded(path: Path, start: bytes, end: bytes, size: int, filling: bytes = b" ") -> None:
@@ -166,4 +171,6 @@ def zstd_window(path: Path, bits: int) -> None:
 
 
 def two_switches(path: Path, windows: int) -> None:
-    save_ctf(path, KERNEL, [bytes(4) + switch(0, 0) + switch(1, 1000 * windows - 500)])
+    save_ctf(
+        path, KERNEL, [packet_start(1000 * windows - 400) + switch(0, 0) + switch(1, 1000 * windows - 500)]
+    )

@@ -55,7 +55,7 @@ LIMITS = {
     "ctf-fields": Limit(inputs.ctf_fields, "stats IN", 1_040_000, 1_050_000, "limit of 1,048,576"),
     "windows": Limit(
         inputs.two_switches,
-        "cpu IN --no-intersect --refresh 1us -o /dev/null",
+        "cpu IN --refresh 1us -o /dev/null",
         10**6,
         10**6 + 1,
         "1000000 windows",
