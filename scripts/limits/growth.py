@@ -18,9 +18,9 @@ KEY_BYTES = {
     "cpu": 600,
     "diff": 1000,
     "sched": 1300,
-    "requests": 2600,
-    "IN": 2000,
-    "report": 2000,
+    "requests": 500,
+    "IN": 1400,
+    "report": 1400,
 }
 BASE_MIB = 32
 
@@ -81,7 +81,7 @@ GROWTH = {
     "open-begins": Growth(10**6, one_file(lambda i: edge("B", i, f'"tid":{i}')), ALL, 150),
     "kernels": Growth(10**6, one_file(lambda i: launch(i, f"kernel_{i}")), GPU),
     "streams": Growth(10**6, one_file(lambda i: launch(i, tid=i, stream=i)), GPU),
-    "models": Growth(10**6, one_file(lambda i: request(i, f"m{i}")), ["requests IN", "tree IN", "IN"], 600),
+    "models": Growth(10**6, one_file(lambda i: request(i, f"m{i}")), ["requests IN", "tree IN", "IN"], 1900),
     "files": Growth(
         10**5, many_files(lambda i: read(i, i, i) * 3), [*ALL, *IO, "stats IN --per-file", SPLIT], 1500
     ),

@@ -103,7 +103,10 @@ def kernel_threads(path: Path, count: int) -> None:
 
 
 def kernel_streams(path: Path, count: int) -> None:
-    save_ctf(path, KERNEL, (packet_start(1000 * count, i % 64) + switch(i, 1000 * i) for i in range(count)))
+    """The packets' ends differ, or those of one CPU would be taken for copies."""
+    save_ctf(
+        path, KERNEL, (packet_start(1000 * count + i, i % 64) + switch(i, 1000 * i) for i in range(count))
+    )
 
 
 def padded(path: Path, start: bytes, end: bytes, size: int, filling: bytes = b" ") -> None:
