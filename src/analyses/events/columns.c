@@ -1,4 +1,4 @@
-#include "analyses/event_columns.h"
+#include "analyses/events/columns.h"
 
 #include "base/text.h"
 #include "model/vector.h"
@@ -68,7 +68,9 @@ static void place(event_columns *c, size_t column) {
 }
 
 bool event_columns_choose(const tl_run *run, event_columns *c, tl_error *error) {
-    *c = (event_columns){.needs = run->needs};
+    *c = (event_columns){.needs = run->needs, .pool = run->pool};
+    for (size_t kind = 0; kind < TL_KIND_COUNT; kind++)
+        c->kinds[kind] = tl_string_value(tl_kind_names[kind]);
     memcpy(c->all, usual, sizeof usual);
     for (size_t i = 0; i < EVENT_MOST_COLUMNS; i++)
         c->places[i] = EVENT_NO_PLACE;

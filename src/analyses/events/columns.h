@@ -30,6 +30,8 @@ typedef struct {
     size_t width;
     tl_ordering ordering; /* its column is one of `all` */
     tl_needs needs;
+    const tl_pool *pool; /* these two are for making cells */
+    tl_value kinds[TL_KIND_COUNT];
 } event_columns;
 
 extern const tl_schema event_usual_schema;

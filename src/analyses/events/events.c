@@ -1,0 +1,236 @@
+#include "analyses/analysis.h"
+#include "analyses/events/row.h"
+#include "analyses/events/types.h"
+#include "query/selection.h"
+#include "query/sorting_fold.h"
+#include "query/timeline.h"
+
+#include <stdlib.h>
+
+enum { PAGE_ROWS = 1024, PAGE_BYTES = 1 << 20 };
+
+/* Events come from the sorter and, when they are wanted by time, straight from ordered streams. */
+typedef struct {
+    tl_run *run;
+    event_columns columns;
+    bool is_by_time, learns_types;
+    event_types types;
+    tl_sort_order order;
+    tl_sorter *sorter;
+    tl_timeline *timeline;
+    listed_event streamed_event;
+    waiting_event sorted, streamed;
+    const waiting_event *next; /* one of those two; NULL before the first */
+    uint64_t window;
+    size_t listed; /* in that window */
+    tl_table *page;
+    uint64_t page_window;
+    size_t page_bytes;
+} listing;
+
+static bool add_batch(const void *context, tl_sorter *sorter, const tl_batch *batch, tl_error *error) {
+    listing *l = (listing *)context;
+    if (l->learns_types)
+        event_types_learn(&l->types, batch);
+    return event_sort_batch(&l->columns, sorter, batch, error);
+}
+
+static bool read_sorted(listing *l, tl_error *error) {
+    const void *record;
+    tl_sort_key key = {0};
+    if (!tl_sorter_next(l->sorter, &record, &key, error))
+        return false;
+    l->sorted = event_in_sorter(&l->columns, record, key.major);
+    return true;
+}
+
+static bool read_streamed(listing *l, tl_error *error) {
+    const tl_batch *batch = NULL;
+    size_t row = 0;
+    if (l->timeline && !tl_timeline_next(l->timeline, &batch, &row, error))
+        return false;
+    l->streamed = batch ? event_in_batch(batch, row, &l->streamed_event) : (waiting_event){0};
+    return true;
+}
+
+/* Moves to the next event that the limit lets through. */
+static bool advance(listing *l, tl_error *error) {
+    bool is_full = l->run->limit && l->listed == l->run->limit;
+    if (l->next && is_full && !tl_run_has_windows(l->run)) {
+        l->sorted.event = l->streamed.event = NULL;
+        return true;
+    }
+    do {
+        if ((l->next != &l->streamed && !read_sorted(l, error)) ||
+            (l->next != &l->sorted && !read_streamed(l, error)))
+            return false;
+        bool streamed_first =
+            l->streamed.event &&
+            (!l->sorted.event || event_compare(l->streamed.event, l->sorted.event, &l->columns) < 0);
+        l->next = streamed_first ? &l->streamed : &l->sorted;
+        l->listed = l->next->window == l->window ? l->listed : 0;
+        l->window = l->next->window;
+    } while (is_full && l->listed && l->next->event);
+    return true;
+}
+
+static bool start_page(listing *l, tl_error *error) {
+    if (l->page && l->page_window == l->window) {
+        tl_table_clear(l->page);
+        l->page->continues = true;
+        return true;
+    }
+    tl_table_free(l->page);
+    l->page_window = l->window;
+    unsigned types[EVENT_MOST_COLUMNS];
+    for (size_t i = 0; i < EVENT_MOST_COLUMNS; i++)
+        types[i] = l->types.met[i];
+    l->page = event_columns_table(l->run, &l->columns, l->learns_types ? types : NULL, l->page_window);
+    return l->page || tl_out_of_memory(error);
+}
+
+/* A listing that its limit stopped has not seen every event, and cannot tell that none has an argument. */
+static void finish(listing *l) {
+    if (!l->timeline)
+        return;
+    tl_timeline_close(l->timeline);
+    l->timeline = NULL;
+    if (!l->run->limit || l->listed < l->run->limit)
+        tl_explain_selection(l->run, &l->columns.needs, l->columns.needs.arg_count);
+}
+
+TL_INLINE tl_value kept_cell(listing *l, const waiting_event *from, size_t column) {
+    tl_value value = event_cell(&l->columns, from, column);
+    if (column >= EVENT_ARGS && tl_value_has_text(value)) {
+        value.text = tl_arena_copy(&l->page->text, tl_value_text(value)).data;
+        l->page_bytes += value.length;
+    }
+    return value;
+}
+
+/* The loops over columns are unrolled, which leaves no choice to make for each cell. */
+static bool list_next(listing *l) {
+    const event_columns *c = &l->columns;
+    tl_value *cells = tl_table_add_row(l->page);
+    if (!cells)
+        return false;
+#pragma GCC unroll 12
+    for (size_t column = 0; column < EVENT_FIRST_KEY; column++)
+        if (c->places[column] != EVENT_NO_PLACE)
+            cells[c->places[column]] = kept_cell(l, l->next, column);
+    for (size_t column = EVENT_FIRST_KEY; column < EVENT_FIRST_KEY + c->key_count; column++)
+        cells[c->places[column]] = kept_cell(l, l->next, column);
+    l->listed++;
+    return true;
+}
+
+TL_INLINE void list_column(listing *l, const tl_timeline_event *events, size_t count, size_t column,
+                           tl_value *rows) {
+    int place = l->columns.places[column];
+    size_t width = l->columns.width;
+    for (size_t i = 0; place != EVENT_NO_PLACE && i < count; i++) {
+        listed_event event;
+        waiting_event from = event_in_batch(events[i].batch, events[i].row, &event);
+        rows[i * width + (size_t)place] = kept_cell(l, &from, column);
+    }
+}
+
+/* Where only streams are left, and nothing is counted, their events are listed a column at a time. */
+static bool list_streamed(listing *l) {
+    tl_table *page = l->page;
+    if (l->sorted.event || l->run->limit || tl_run_has_windows(l->run))
+        return true;
+    tl_timeline_event events[PAGE_ROWS];
+    size_t count = tl_timeline_take(l->timeline, events, PAGE_ROWS - page->row_count);
+    if (!tl_array_reserve(&page->cells, PAGE_ROWS * l->columns.width))
+        return false;
+    tl_value *rows = page->cells.items + page->cells.count;
+    page->cells.count += count * l->columns.width;
+    page->row_count += count;
+#pragma GCC unroll 12
+    for (size_t column = 0; column < EVENT_FIRST_KEY; column++)
+        list_column(l, events, count, column, rows);
+    for (size_t key = 0; key < l->columns.key_count; key++)
+        list_column(l, events, count, EVENT_FIRST_KEY + key, rows);
+    return true;
+}
+
+static bool next_page(void *self, const tl_table **page, tl_error *error) {
+    listing *l = self;
+    *page = NULL;
+    if (l->next && !l->next->event) {
+        finish(l);
+        return true;
+    }
+    if ((!l->next && !advance(l, error)) || !start_page(l, error))
+        return false;
+    l->page_bytes = 0;
+    while (l->next->event && l->window == l->page_window && l->page->row_count < PAGE_ROWS &&
+           l->page_bytes < PAGE_BYTES) {
+        if (!list_next(l) || !list_streamed(l))
+            return tl_out_of_memory(error);
+        if (!advance(l, error))
+            return false;
+    }
+    *page = l->page;
+    return !l->page->text.failed || tl_out_of_memory(error);
+}
+
+static void free_listing(void *self) {
+    listing *l = self;
+    tl_timeline_close(l->timeline);
+    tl_sorter_free(l->sorter);
+    tl_table_free(l->page);
+    free(l);
+}
+
+static bool answer_events(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    (void)self;
+    listing *l = calloc(1, sizeof *l);
+    if (!tl_answer_add_pages(answer, (tl_pages){l, next_page, free_listing, event_usual_schema.name}, error))
+        return false;
+    l->run = run;
+    l->types.columns = &l->columns;
+    l->order = (tl_sort_order){event_compare, &l->columns, tl_run_sort_memory(run),
+                               tl_run_has_windows(run) ? 0 : run->limit};
+    const event_columns *c = &l->columns;
+    if (!event_columns_choose(run, &l->columns, error))
+        return false;
+    l->is_by_time = c->ordering.column == EVENT_TS && !c->ordering.descending && !run->has_periods;
+    l->learns_types = run->settings->for_arrow;
+    if (l->learns_types && l->is_by_time && !event_types_learn_streams(&l->types, run, error))
+        return false;
+    l->sorter = tl_fold_into_sorter(run,
+                                    &(tl_sorting_fold){.needs = c->needs,
+                                                       .order = &l->order,
+                                                       .add = add_batch,
+                                                       .context = l,
+                                                       .leaves_streams = l->is_by_time},
+                                    error);
+    if (!l->sorter)
+        return false;
+    if (!l->is_by_time) {
+        tl_explain_selection(run, &c->needs, c->needs.arg_count);
+        return true;
+    }
+    l->timeline = tl_timeline_open(run, &c->needs, &run->filter, run->limit, error);
+    return l->timeline;
+}
+
+const tl_analysis tl_events = {
+    {.name = "events",
+     .summary = "the events themselves, in time order",
+     .description =
+         "Lists events with their arguments, one a line. Sorting uses a temporary file beyond --memory.",
+     .examples = "tracelode events traces/ --limit 10\n"
+                 "tracelode events traces/ --sort dur_ns --limit 5\n"
+                 "tracelode events traces/ --where 'args.ret < 0' --format json\n"
+                 "tracelode events traces/ --columns ts_ns,name,args.ret --format csv\n"
+                 "tracelode events traces/ --begin +10ms --end +11ms\n",
+     .options =
+         (const tl_option[]){
+             {"columns", "COLUMN,...", "only these; also rank, and args.KEY for one argument"}, {0}}},
+    answer_events,
+    tl_only_schema,
+    .details = &event_usual_schema,
+};
