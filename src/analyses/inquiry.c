@@ -52,7 +52,7 @@ static bool start_own_run(tl_inquiry *inquiry, char *const *paths, size_t count,
 tl_inquiry *tl_inquiry_start(const tl_command *command, tl_run *run, char *const *paths, size_t count,
                              tl_answer *answer, tl_error *error) {
     tl_inquiry *inquiry = calloc(1, sizeof *inquiry);
-    if (!tl_answer_add_pages(answer, (tl_pages){inquiry, NULL, free_inquiry}, error))
+    if (!tl_answer_add_pages(answer, (tl_pages){.state = inquiry, .free = free_inquiry}, error))
         return NULL;
     *inquiry = (tl_inquiry){command, run, run, answer, .noticed = tl_map_make(3, 0)};
     bool ok = (!count || start_own_run(inquiry, paths, count, error)) &&
@@ -113,7 +113,6 @@ static bool put_question(tl_inquiry *inquiry, const tl_question *question, const
     run->settings = settings;
     run->limit = run->top_limit = run->log_limit = question->limit;
     run->sort = question->sort;
-    run->window_ns = question->window_ns ? question->window_ns : run->window_ns;
     run->intersect |= question->analysis->intersects && !tl_setting_text(settings, "no-intersect");
     run->notices = (tl_notices){0};
     bool ok = question->analysis->answer(question->analysis, run, reply, error);
@@ -127,7 +126,11 @@ static bool put_question(tl_inquiry *inquiry, const tl_question *question, const
     run->top_limit = before.top_limit;
     run->log_limit = before.log_limit;
     run->sort = before.sort;
-    run->window_ns = before.window_ns;
+    /* Not every pass learns when the trace begins. */
+    if (run->tally.first_ns > run->tally.last_ns) {
+        run->tally.first_ns = before.tally.first_ns;
+        run->tally.last_ns = before.tally.last_ns;
+    }
     run->intersect = before.intersect;
     run->notices = before.notices;
     run->covered_first_ns = before.covered_first_ns;

@@ -15,7 +15,6 @@ typedef struct {
     tl_inner_option options[TL_MOST_INNER_OPTIONS];
     size_t limit; /* 0 for none */
     const char *sort;
-    int64_t window_ns; /* 0 for the run's */
     bool for_people;
     bool is_silent; /* its notices are dropped */
     bool is_aside;  /* it follows a question that has already told which files are skipped or empty */

@@ -23,14 +23,6 @@ tl_table *survey_new_table(survey *s, const tl_schema *schema, survey_place plac
     return NULL;
 }
 
-static void keep_rows(tl_table *table, size_t rows) {
-    if (!rows || table->row_count <= rows)
-        return;
-    table->omitted_rows += table->row_count - rows;
-    table->row_count = rows;
-    table->cells.count = rows * table->columns.count;
-}
-
 /* Their rows make sense only together, and their commands have applied a limit of their own kind. */
 static bool is_whole(const survey_exhibit *exhibit) {
     return (exhibit->place == SURVEY_CHART && strcmp(exhibit->table->name, "diff") != 0) ||
@@ -67,7 +59,7 @@ static void hand_over(survey *s, survey_exhibit *exhibit) {
     if (s->failed || !table)
         return;
     if (table->layout != TL_LAYOUT_TEXT && !is_whole(exhibit))
-        keep_rows(table, s->rows);
+        tl_table_truncate(table, s->rows);
     if (table->layout != TL_LAYOUT_TEXT && s->run->settings->for_people)
         narrow(table);
     if (!survey_has_memory(s, !table->text.failed) || (s->is_for_people && !table->row_count))
@@ -102,7 +94,7 @@ void survey_arrange(survey *s) {
         leads += s->exhibits.items[i].place == SURVEY_LEAD;
     size_t room = SCREEN_TABLES - TL_MIN(leads, SCREEN_TABLES);
     if (!s->failed && !s->is_report && s->is_for_people && !tl_setting_text(s->run->settings, "limit")) {
-        keep_rows(s->findings, SCREEN_FINDINGS);
+        tl_table_truncate(s->findings, SCREEN_FINDINGS);
         s->rows = leads > SCREEN_TABLES ? CROWDED_ROWS : s->rows;
     }
     hand_over(s, &sentences[0]);

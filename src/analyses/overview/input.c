@@ -40,7 +40,8 @@ static bool open_logs(survey *s, path_list paths, bool are_optional) {
     tl_error error = {TL_OK};
     s->logs =
         tl_inquiry_start(s->command, s->run, paths.items, s->traces ? paths.count : 0, s->answer, &error);
-    if (s->logs && tl_ask(s->logs, &(tl_question){&tl_timers, .limit = 1, .is_aside = s->traces}, &error))
+    tl_question question = {&tl_timers, {{"clock", "wall"}}, .is_aside = s->traces};
+    if (s->logs && (s->timers = tl_ask(s->logs, &question, &error)))
         return true;
     if (!s->logs || !tl_outcome_lacks_traces(tl_inquiry_run(s->logs), &error))
         *s->error = error;

@@ -97,7 +97,7 @@ void survey_io(survey *s) {
         return;
     const char *in_report = s->is_report ? "" : NULL;
     char interval[32];
-    snprintf(interval, sizeof interval, "%" PRIu64 "us", s->census->span_ns / SURVEY_TIME_BINS / 1000 + 1);
+    snprintf(interval, sizeof interval, "%" PRIu64 "us", (survey_bin_ns(s) + 999) / 1000);
     tl_question question = {&tl_io,
                             {{"summary", ""},
                              {"usage", s->has_kernel ? in_report : ""},

@@ -1,5 +1,6 @@
 /* For any trace with durations: where the time goes, and calls that now and then take far longer. */
 #include "analyses/overview/survey.h"
+#include "analyses/tree/tree.h"
 #include "query/nesting.h"
 
 #include <stdio.h>
@@ -45,20 +46,21 @@ static bool add_self_times(const tl_run *run, const tl_profile *profile, tl_tabl
     return ok;
 }
 
-static bool answer_self_times(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
-    (void)self;
+/* Nesting is dear, so the tree and the self times have one profile. */
+static bool answer_nesting(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
+    const size_t *tree_rows = self->details; /* NULL for no tree */
     tl_profile profile = tl_profile_make();
-    tl_table *table = tl_nest_spans(run, false, &profile, error)
-                          ? tl_answer_add(answer, tl_run_table(run, &self_schema, 0), error)
-                          : NULL;
-    bool ok = table && (add_self_times(run, &profile, table) || tl_out_of_memory(error));
+    size_t limit = run->limit;
+    run->limit = tree_rows ? *tree_rows : limit;
+    bool ok =
+        tree_rows ? tree_answer(run, &profile, answer, error) : tl_nest_spans(run, false, &profile, error);
+    tl_table *table = ok ? tl_answer_add(answer, tl_run_table(run, &self_schema, 0), error) : NULL;
+    ok = table && (add_self_times(run, &profile, table) || tl_out_of_memory(error));
     if (ok)
-        tl_table_arrange(table, &(tl_ordering){tl_column_of(table, "self_ns"), true}, 1, run->limit);
+        tl_table_arrange(table, &(tl_ordering){tl_column_of(table, "self_ns"), true}, 1, limit);
     tl_profile_free(&profile);
     return ok;
 }
-
-static const tl_analysis self_times = {.answer = answer_self_times};
 
 static void find_hot_spot(survey *s, const tl_table *table) {
     double percent = tl_cell_number(table, 0, "percent");
@@ -136,15 +138,14 @@ void survey_spans(survey *s) {
     if (!s->has_durations && !is_profile)
         return;
     survey_offer(s, "call tree", (survey_dig){"tree"});
-    const tl_table *tree = NULL;
-    if (s->is_report || is_profile) {
-        tl_question question = {&tl_tree, .limit = s->is_report ? REPORT_REGIONS : 2 * s->rows,
-                                .for_people = s->is_for_people};
-        tree = survey_show(s, survey_ask(s, question), "tree", s->is_report ? SURVEY_CHART : SURVEY_LEAD);
-    }
-    if (s->is_explained && !s->is_report)
+    bool has_tree = s->is_report || is_profile;
+    if (s->is_explained && !has_tree)
         return;
-    const tl_answer *reply = survey_ask(s, (tl_question){&self_times, .limit = survey_enough_rows(s)});
+    size_t tree_rows = s->is_report ? REPORT_REGIONS : 2 * s->rows;
+    tl_analysis nesting = {.answer = answer_nesting, .details = has_tree ? &tree_rows : NULL};
+    const tl_answer *reply = survey_ask(
+        s, (tl_question){&nesting, .limit = survey_enough_rows(s), .for_people = s->is_for_people});
+    const tl_table *tree = survey_show(s, reply, "tree", s->is_report ? SURVEY_CHART : SURVEY_LEAD);
     const tl_table *self =
         survey_show(s, reply, self_schema.name, is_profile ? SURVEY_DETAIL : SURVEY_HEADLINE);
     if (s->is_explained)

@@ -41,6 +41,7 @@ typedef struct {
     tl_inquiry *traces, *logs; /* NULL where the input has none */
     tl_inquiry *subject;       /* one of those two: whose paths a command gets */
     tl_table *stats, *top;
+    const tl_answer *timers;                   /* all those of the logs, by the wall clock */
     survey_tracer tracers[SURVEY_TRACERS + 1]; /* the last counts all further ones */
     survey_census *census;
     bool has_durations, has_kernel;
@@ -67,7 +68,8 @@ bool survey_has_memory(survey *s, bool ok);
 
 /* ---- input.c ---- */
 
-/* Sets `traces` with their stock, and `logs`. A path may be for both; one that neither can read is an error.
+/* Sets `traces` with their stock, and `logs` with their `timers`. A path may be for both; one that neither
+ * can read is an error.
  */
 void survey_divide_input(survey *s);
 

@@ -163,13 +163,22 @@ static void chart_regions(survey *s, size_t runs) {
     chart->columns.items[run].show = TL_SHOW_NEVER;
 }
 
+/* One run may hold several sizes: in the rows of a CSV file, or in a component's reports. */
+static bool may_have_sizes(const tl_table *timers, const tl_table *runs) {
+    for (size_t row = 0; row < tl_rows_of(timers); row++)
+        if (tl_slice_is(tl_cell_text(timers, row, "format"), "csv") ||
+            tl_value_compare(tl_cell(timers, row, "cores"), tl_cell(timers, 0, "cores")))
+            return true;
+    return tl_rows_of(runs) > 1;
+}
+
 void survey_timers(survey *s) {
-    const tl_answer *reply = survey_ask(s, (tl_question){&tl_timers, {{"clock", "wall"}}});
+    const tl_answer *reply = s->timers;
     const tl_table *timers = tl_reply_table(reply, "timers");
     const tl_table *runs = tl_reply_table(reply, "runs");
     describe(s, timers, runs);
     find_job_faults(s, timers);
-    bool is_scaling = survey_scaling(s);
+    bool is_scaling = may_have_sizes(timers, runs) && survey_scaling(s);
     double wall_s = tl_cell_number(runs, 0, "wall_s");
     wall_s = wall_s > 0 ? wall_s : tl_cell_number(timers, tl_row_of_most(timers, "max_s"), "max_s");
     if (tl_rows_of(runs) == 1 && !is_scaling) {
