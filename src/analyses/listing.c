@@ -97,7 +97,7 @@ tl_listing *tl_listing_new(const tl_run *run, const tl_listing_plan *plan, tl_an
 
 bool tl_listing_add(tl_listing *l, uint64_t window, int64_t order, const void *record, size_t size,
                     tl_error *error) {
-    tl_sort_key key = {window, (uint64_t)order - (uint64_t)INT64_MIN};
+    tl_sort_key key = {window, tl_sort_word(order)};
     uint64_t serial = l->added++;
     if (!tl_sorter_wants(l->sorter, key))
         return true;

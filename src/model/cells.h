@@ -20,8 +20,7 @@ static inline tl_value tl_cell(const tl_table *table, size_t row, const char *na
 
 /* NAN unless it is a number. */
 static inline double tl_cell_number(const tl_table *table, size_t row, const char *name) {
-    tl_value value = tl_cell(table, row, name);
-    return tl_value_is_number(value) ? (double)tl_value_real(value) : NAN;
+    return tl_number_or_nan(tl_cell(table, row, name));
 }
 
 /* Empty unless it is text. */

@@ -21,11 +21,15 @@ tl_report *tl_report_new(tl_timer_format format, tl_source *source, tl_pool *poo
     return report;
 }
 
+void tl_report_free(tl_report *report) {
+    if (report)
+        free(report->timers.items);
+    free(report);
+}
+
 void tl_reports_free(tl_reports *reports) {
-    for (size_t i = 0; i < reports->count; i++) {
-        free(reports->items[i]->timers.items);
-        free(reports->items[i]);
-    }
+    for (size_t i = 0; i < reports->count; i++)
+        tl_report_free(reports->items[i]);
     free(reports->items);
     *reports = (tl_reports){0};
 }

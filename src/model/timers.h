@@ -50,6 +50,8 @@ typedef enum { TL_NO_STATUS, TL_SUCCEEDED, TL_FAILED, TL_UNFINISHED } tl_job_sta
 extern const char *const tl_timer_scope_names[TL_WHOLE_RUN + 1],
     *const tl_job_status_names[TL_UNFINISHED + 1];
 
+enum { TL_TIMER_MOST_DEPTH = 128 }; /* a log's timers have depths below this */
+
 typedef struct {
     tl_string_id name;
     tl_string_id path; /* its ancestors' names and its own, with semicolons */
@@ -112,6 +114,7 @@ typedef struct {
 typedef TL_ARRAY(tl_report *) tl_reports;
 
 tl_report *tl_report_new(tl_timer_format format, tl_source *source, tl_pool *pool);
+void tl_report_free(tl_report *report);
 void tl_reports_free(tl_reports *reports);
 /* With no figures. */
 tl_timer tl_timer_make(tl_string_id name);

@@ -85,7 +85,7 @@ bool tl_field_bind(tl_slice text, tl_pool *pool, tl_needs *needs, tl_field *fiel
 
 bool tl_field_bind_in(tl_scope scope, tl_slice key, tl_pool *pool, tl_needs *needs, tl_field *field,
                       tl_error *error) {
-    const char *label = tl_pool_text(pool, tl_pool_intern(pool, key)).data;
+    const char *label = tl_pool_keep(pool, key);
     if (tl_pool_failed(pool))
         return tl_out_of_memory(error);
     if (!bind_argument(label, label, scope, needs, field, error))

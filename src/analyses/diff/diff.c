@@ -49,10 +49,6 @@ static const char *verdict_word(const diff_plan *plan, const diff_pair *pair) {
                 : changes[plan->metric == DIFF_COUNT][pair->verdict == DIFF_FELL][!!isnan(pair->chance)];
 }
 
-static tl_value plain(double number) {
-    return tl_value_plainest(tl_real(number));
-}
-
 static tl_value name_cell(const diff_pair *pair, tl_table *table) {
     const diff_entry *entry = diff_either(pair);
     tl_buffer name = {0};
@@ -74,10 +70,11 @@ static void fill(const diff_plan *plan, const diff_pair *pair, tl_value *cells) 
         const diff_entry *entry = pair->entries[side];
         cells[BASE_COUNT + side] = entry ? entry->count : tl_int(0);
         cells[BASE_TOTAL + side] = entry ? entry->total : tl_int(0);
-        cells[BASE_VALUE + side] = is_time ? plain(pair->values[side]) : tl_null();
+        cells[BASE_VALUE + side] = is_time ? tl_number_value(pair->values[side]) : tl_null();
     }
-    cells[CHANGE] = is_time ? plain(change) : tl_null();
-    cells[CHANGE_COUNT] = plain(diff_number(cells[NEW_COUNT]) - diff_number(cells[BASE_COUNT]));
+    cells[CHANGE] = is_time ? tl_number_value(change) : tl_null();
+    cells[CHANGE_COUNT] =
+        tl_number_value(tl_number_or_nan(cells[NEW_COUNT]) - tl_number_or_nan(cells[BASE_COUNT]));
     cells[PERCENT] = tl_real(change == 0 ? 0 : 100 * change / pair->values[DIFF_BASE]);
     cells[VERDICT] = tl_text(tl_slice_of(verdict_word(plan, pair)));
     if (!isnan(pair->chance) && plan->confidence > 0)

@@ -70,10 +70,6 @@ typedef TL_ARRAY(diff_pair) diff_pairs;
 /* What the command does, for a run that has its options. */
 bool diff_answer(tl_run *run, const char *base, const char *next, tl_answer *answer, tl_error *error);
 
-static inline double diff_number(tl_value value) {
-    return tl_value_is_number(value) ? (double)tl_value_real(value) : NAN;
-}
-
 /* ---- plan.c ---- */
 
 bool diff_read_plan(const tl_settings *settings, diff_plan *plan, tl_error *error);

@@ -57,10 +57,10 @@ static bool pair_entries(const diff_side *sides, diff_pairs *pairs) {
 static double value_of(const diff_entry *entry, diff_metric metric) {
     if (!entry)
         return metric == DIFF_MEAN || metric == DIFF_PERCENTILE ? NAN : 0;
-    const double values[] = {[DIFF_TOTAL] = diff_number(entry->total),
+    const double values[] = {[DIFF_TOTAL] = tl_number_or_nan(entry->total),
                              [DIFF_MEAN] = entry->mean,
                              [DIFF_SELF] = entry->self,
-                             [DIFF_COUNT] = diff_number(entry->count),
+                             [DIFF_COUNT] = tl_number_or_nan(entry->count),
                              [DIFF_PERCENTILE] = entry->percentile};
     return values[metric];
 }

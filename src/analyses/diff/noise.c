@@ -57,7 +57,7 @@ static double welch_chance(const diff_entry *const *entries, bool of_totals) {
         const diff_entry *entry = entries[side];
         if (!(entry->size >= 2) || isnan(entry->deviation))
             return NAN;
-        double total = diff_number(entry->total);
+        double total = tl_number_or_nan(entry->total);
         double sampled = entry->samples_runs ? total : entry->mean;
         values[side] = of_totals ? total : entry->mean;
         double deviation = sampled > 0 ? entry->deviation * values[side] / sampled : 0;
@@ -93,8 +93,8 @@ static double percentile_chance(const diff_entry *base, const diff_entry *next, 
 
 /* As if events came at random: given their sum, each is as likely to be on either side. */
 static double count_chance(const diff_entry *base, const diff_entry *next) {
-    double before = diff_number(base->count);
-    double after = diff_number(next->count);
+    double before = tl_number_or_nan(base->count);
+    double after = tl_number_or_nan(next->count);
     return normal_chance(fmax(fabs(after - before) - 1, 0), sqrt(before + after));
 }
 
@@ -102,8 +102,8 @@ static double count_chance(const diff_entry *base, const diff_entry *next) {
  * tests have twice the chance of a false alarm. */
 static double total_chance(const diff_entry *base, const diff_entry *next) {
     double chance = welch_chance((const diff_entry *[]){base, next}, true);
-    double explained = log(diff_number(next->count) / diff_number(base->count)) /
-                       log(diff_number(next->total) / diff_number(base->total));
+    double explained = log(tl_number_or_nan(next->count) / tl_number_or_nan(base->count)) /
+                       log(tl_number_or_nan(next->total) / tl_number_or_nan(base->total));
     if (isnan(chance) || base->samples_runs || next->samples_runs ||
         !(explained >= 0.5 && isfinite(explained)))
         return chance;

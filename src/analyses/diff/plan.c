@@ -2,8 +2,7 @@
 #include "analyses/diff/diff.h"
 
 static double read_number(tl_slice text) {
-    tl_value number = tl_parse_number(text);
-    return number.type ? (double)tl_value_real(number) : NAN;
+    return tl_number_or_nan(tl_parse_number(text));
 }
 
 static double read_percent(const char *text) {

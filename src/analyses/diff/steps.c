@@ -39,8 +39,8 @@ static void join(diff_entry *into, const diff_entry *from) {
     double size = into->size + from->size;
     double squares = squares_of(into) + squares_of(from) +
                      pow(into->mean - from->mean, 2) * into->size * from->size / size;
-    into->count = tl_value_plainest(tl_real(diff_number(into->count) + diff_number(from->count)));
-    into->total = tl_value_plainest(tl_real(diff_number(into->total) + diff_number(from->total)));
+    into->count = tl_number_value(tl_number_or_nan(into->count) + tl_number_or_nan(from->count));
+    into->total = tl_number_value(tl_number_or_nan(into->total) + tl_number_or_nan(from->total));
     into->mean = (into->mean * into->size + from->mean * from->size) / size;
     into->self += from->self;
     into->percentile = into->low = into->high = NAN;

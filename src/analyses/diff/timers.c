@@ -54,10 +54,6 @@ static size_t sum_within_reports(timer *timers, size_t count) {
     return kept;
 }
 
-static tl_value whole_or_real(double number) {
-    return tl_value_plainest(tl_real(number));
-}
-
 static diff_entry entry_of_repeats(const timer *repeats, size_t count) {
     timer mean = {0};
     double squares = 0;
@@ -71,8 +67,8 @@ static diff_entry entry_of_repeats(const timer *repeats, size_t count) {
         squares += pow(repeats[i].ns - mean.ns / size, 2);
     return (diff_entry){repeats->entry.name,
                         repeats->entry.variant,
-                        whole_or_real(mean.calls / size),
-                        whole_or_real(round(mean.ns / size)),
+                        tl_number_value(mean.calls / size),
+                        tl_number_value(round(mean.ns / size)),
                         .mean = mean.calls > 0 ? mean.ns / mean.calls : NAN,
                         .self = mean.self_ns / size,
                         .percentile = NAN,

@@ -1,12 +1,11 @@
 /* Groups of operations, and the tables that are made of them. */
 #include "analyses/kernel/report.h"
-#include "analyses/windows.h"
 #include "base/number.h"
 #include "query/window.h"
 
 #include <stdlib.h>
 
-enum { MOST_COUNTS = 256 };
+enum { MOST_COUNTS = 256, MOST_TALLIES = 16 };
 
 static void free_group(kernel_group *group) {
     for (size_t i = 0; i < TL_COUNT(group->summaries); i++) {
@@ -91,9 +90,13 @@ static void roll_up(kernel_report *report, const kernel_tally *tally, tl_map *me
 }
 
 tl_value *kernel_new_row(const kernel_row *row) {
-    tl_value *cells = tl_table_add_row(row->table);
-    row->report->model->is_stopped |= !cells;
-    return cells ? cells : row->report->spare_row;
+    return tl_sheet_row(row->sheet, row->window);
+}
+
+tl_value kernel_keep(const kernel_row *row, tl_type type, tl_buffer *text) {
+    tl_value kept = tl_sheet_keep(row->sheet, text);
+    kept.type = kept.type ? type : TL_NULL;
+    return kept;
 }
 
 tl_value *kernel_fill_thread(const kernel_row *row, uint64_t id, tl_value *cells) {
@@ -129,9 +132,7 @@ tl_value kernel_counted_keys(const kernel_row *row) {
         tl_add_int(&text, group->counts.items[i].key);
     }
     tl_buffer_add_char(&text, ']');
-    tl_value keys = tl_table_keep(row->table, TL_JSON, &text);
-    tl_buffer_free(&text);
-    return keys;
+    return kernel_keep(row, TL_JSON, &text);
 }
 
 tl_value kernel_percent(uint64_t part, int64_t whole) {
@@ -142,61 +143,47 @@ static bool is_shown(const kernel_report *report, const kernel_tally *tally) {
     return tally->views & report->views && !(tally->only_with & ~report->views);
 }
 
-/* "sort" holds for the tables that have its column. */
-static bool parse_sort(const char *text, const kernel_tally *tally, tl_ordering *ordering, tl_error *error) {
-    return text && tl_ordering_parse(text, tally->schema.columns, tally->schema.count, ordering, error);
+static tl_sheet_kind kind_of(const kernel_tally *tally) {
+    return (tl_sheet_kind){tally->schema, tally->sort};
 }
 
 bool kernel_check_sort(const kernel_report *report, tl_error *error) {
-    const char *sort = report->run->sort;
-    tl_error first = {TL_ERROR_USAGE,
-                      "--sort is for --usage and --stats; the other views have an order of their own"};
-    bool has_tried = false;
-    for (const kernel_tally *tally = report->analysis->tallies; sort && tally->views; tally++) {
-        tl_ordering unused;
-        if (is_shown(report, tally) && parse_sort(sort, tally, &unused, has_tried ? NULL : &first))
-            return true;
-        has_tried |= is_shown(report, tally);
+    tl_sheet_kind kinds[MOST_TALLIES];
+    const tl_sheet_kind *shown[MOST_TALLIES];
+    size_t count = 0;
+    for (const kernel_tally *tally = report->analysis->tallies; tally->views && count < MOST_TALLIES;
+         tally++) {
+        kinds[count] = kind_of(tally);
+        shown[count] = &kinds[count];
+        count += is_shown(report, tally);
     }
-    *error = sort ? first : *error;
-    return !sort;
+    return tl_sheets_check_sort(report->run, shown, count, error);
 }
 
-static bool add_tally(kernel_report *report, const kernel_tally *tally, tl_answer *answer) {
-    tl_run *run = report->run;
+static bool add_tally(kernel_report *report, const kernel_tally *tally, tl_answer *answer, tl_error *error) {
     tl_map merged = tl_map_make(1 + KERNEL_KEYS, sizeof(kernel_group));
     if (tally->kept_keys != KERNEL_ALL_KEYS)
         roll_up(report, tally, &merged);
     const tl_map *groups = tally->kept_keys == KERNEL_ALL_KEYS ? &report->families[tally->family] : &merged;
-    tl_window_tables tables = tl_window_tables_make(answer);
-    bool ok = true;
-    for (size_t i = 0; ok && i < groups->count; i++) {
+    tl_sheet_kind kind = kind_of(tally);
+    tl_sheet sheet;
+    tl_sheet_open(&sheet, report->run, &kind, answer);
+    for (size_t i = 0; !sheet.failed && i < groups->count; i++) {
         const uint64_t *key = tl_map_key(groups, i);
-        tl_period_window bounds = tl_window_bounds(run, key[0]);
-        tl_table *table = tl_window_table(&tables, key[0]);
-        table =
-            table ? table : tl_window_tables_add(&tables, key[0], tl_run_table(run, &tally->schema, key[0]));
+        tl_period_window bounds = tl_window_bounds(report->run, key[0]);
         tl_i128 covered =
             (tl_i128)TL_MIN(bounds.end_ns, report->last_ns) - TL_MAX(bounds.begin_ns, report->first_ns);
-        if (table)
-            tally->add_rows(&(kernel_row){report, key + 1, tl_map_value(groups, i),
-                                          (int64_t)TL_MIN(covered, INT64_MAX), table});
-        ok = table && !table->text.failed;
+        tally->add_rows(&(kernel_row){report, key + 1, tl_map_value(groups, i),
+                                      (int64_t)TL_MIN(covered, INT64_MAX), key[0], &sheet});
     }
-    if (ok && !groups->count && !run->settings->for_people)
-        ok = tl_window_tables_add(&tables, 0, tl_run_table(run, &tally->schema, 0));
-    tl_ordering orderings[2] = {{0}};
-    parse_sort(tally->sort, tally, &orderings[1], NULL);
-    if (!parse_sort(run->sort, tally, &orderings[0], NULL))
-        orderings[0] = orderings[1];
-    tl_window_tables_finish(&tables, orderings, TL_COUNT(orderings), run->limit);
     kernel_free_groups(&merged);
-    return ok && !report->model->is_stopped;
+    sheet.failed |= report->model->is_stopped;
+    return tl_sheet_close(&sheet, error);
 }
 
 bool kernel_add_tables(kernel_report *report, tl_answer *answer, tl_error *error) {
     for (const kernel_tally *tally = report->analysis->tallies; tally->views; tally++)
-        if (is_shown(report, tally) && !add_tally(report, tally, answer))
-            return tl_out_of_memory(error);
+        if (is_shown(report, tally) && !add_tally(report, tally, answer, error))
+            return false;
     return true;
 }

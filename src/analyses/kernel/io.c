@@ -119,8 +119,7 @@ static void add_file(const kernel_row *row) {
     }
     tl_value *cells = kernel_new_row(row);
     cells[0] = kernel_name(row->report, row->keys[0]);
-    *fill_transfers(row, cells + 1) = tl_table_keep(row->table, TL_TEXT, &owners);
-    tl_buffer_free(&owners);
+    *fill_transfers(row, cells + 1) = kernel_keep(row, TL_TEXT, &owners);
 }
 
 static const tl_column thread_columns[] = {

@@ -6,6 +6,7 @@
 #include "analyses/kernel/state/model.h"
 #include "analyses/listing.h"
 #include "analyses/lttng/tables.h"
+#include "analyses/sheet.h"
 #include "analyses/views.h"
 #include "query/summary.h"
 
@@ -32,7 +33,8 @@ typedef struct {
     const uint64_t *keys;
     kernel_group *group;
     int64_t window_ns; /* how much of its window the report covers */
-    tl_table *table;
+    uint64_t window;
+    tl_sheet *sheet;
 } kernel_row;
 
 /* A table of one family's groups. Groups that differ only in keys that it does not keep are merged. */
@@ -127,8 +129,7 @@ struct kernel_report {
 
     tl_map families[KERNEL_FAMILIES];                /* (window, keys) -> kernel_group */
     uint32_t recent[KERNEL_FAMILIES][KERNEL_RECENT]; /* indexes of groups, by a cheap hash */
-    kernel_group spare_group;                        /* these take what has no memory */
-    tl_value spare_row[KERNEL_MOST_COLUMNS];
+    kernel_group spare_group;                        /* takes what has no memory */
     struct kernel_open_list {
         kernel_report *report;
         const kernel_list *list;
@@ -205,6 +206,8 @@ void kernel_free_groups(tl_map *groups);
 
 /* Never NULL. */
 tl_value *kernel_new_row(const kernel_row *row);
+/* Text for a cell of the latest row. It frees the buffer. */
+tl_value kernel_keep(const kernel_row *row, tl_type type, tl_buffer *text);
 /* These fill cells, and give the next one. A summary takes a count and the durations. */
 tl_value *kernel_fill_thread(const kernel_row *row, uint64_t thread, tl_value *cells);
 tl_value *kernel_fill_summary(const kernel_row *row, size_t summary, tl_value *cells);

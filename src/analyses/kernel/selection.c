@@ -1,7 +1,7 @@
 /* Which operations count: --procname, --tid, --cpu, --min, --max and --where. */
 #include "analyses/kernel/report.h"
 
-enum { LONGEST_NAME = 15, LONGEST_RANGE = 1 << 16 };
+enum { LONGEST_RANGE = 1 << 16 };
 
 #define INSTANTS (KERNEL_BIT(KERNEL_MIGRATION) | KERNEL_BIT(KERNEL_PRIORITY) | KERNEL_BIT(KERNEL_PACKET))
 
@@ -68,7 +68,8 @@ bool kernel_choose_named(kernel_report *report, tl_error *error) {
         tl_item_walk walk = {0};
         bool is_named = false;
         for (tl_slice item; !is_named && tl_setting_item(report->run->settings, "procname", &walk, &item);)
-            is_named = name.length == LONGEST_NAME ? tl_slice_starts(item, name) : tl_slice_equal(item, name);
+            is_named =
+                name.length == KERNEL_LONGEST_NAME ? tl_slice_starts(item, name) : tl_slice_equal(item, name);
         tl_buffer_add_char(&report->named, (char)is_named);
     }
     return !report->named.failed || tl_out_of_memory(error);

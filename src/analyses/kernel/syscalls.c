@@ -62,8 +62,7 @@ static void add_call(const kernel_row *row) {
     tl_buffer_add_char(&results, '}');
     tl_value *cells = kernel_fill_thread(row, row->keys[0], kernel_new_row(row));
     cells[0] = kernel_name(row->report, row->keys[1]);
-    *kernel_fill_summary(row, 0, cells + 1) = tl_table_keep(row->table, TL_JSON, &results);
-    tl_buffer_free(&results);
+    *kernel_fill_summary(row, 0, cells + 1) = kernel_keep(row, TL_JSON, &results);
 }
 
 static const tl_column result_columns[] = {

@@ -75,7 +75,7 @@ static const char *title_of(const tl_run *run, const lttng_table *shape, const t
     add_subtitle(shape, source, row, &subtitle);
     tl_buffer_printf(&title, subtitle.length ? "%s [%s]" : "%s%s", shape->schema.title,
                      tl_buffer_string(&subtitle));
-    const char *kept = tl_pool_text(run->pool, tl_pool_intern(run->pool, tl_buffer_slice(&title))).data;
+    const char *kept = tl_pool_keep(run->pool, tl_buffer_slice(&title));
     tl_buffer_free(&subtitle);
     tl_buffer_free(&title);
     return kept;
@@ -278,7 +278,7 @@ bool lttng_reshape(const tl_run *run, const char *command, unsigned views, tl_an
         return tl_out_of_memory(error);
     *ours = *answer;
     *answer = (tl_answer){0};
-    if (!tl_answer_add_pages(answer, (tl_pages){ours, NULL, free_answer}, error))
+    if (!tl_answer_add_pages(answer, (tl_pages){.state = ours, .free = free_answer}, error))
         return false;
     lttng_occasion occasion =
         run->settings->for_lami && has_several_windows(ours) ? LTTNG_SUMMARY : LTTNG_UNLESS_SUMMARY;

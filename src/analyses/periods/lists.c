@@ -54,12 +54,8 @@ const tl_schema period_log_schema = TL_SCHEMA("period_log", "Every period", inst
 const tl_schema period_children_schema =
     TL_SCHEMA("period_children", "Periods within each period", children_columns);
 
-static tl_value text_of(const char *text) {
-    return tl_text(tl_slice_of(text));
-}
-
 static tl_value *fill_period(const period_report *report, const listed_period *listed, tl_value *cells) {
-    *cells++ = text_of(period_definition_at(report, listed->definition)->name);
+    *cells++ = tl_string_value(period_definition_at(report, listed->definition)->name);
     *cells++ = tl_int(listed->begin_ns);
     *cells++ = tl_int(listed->end_ns);
     *cells++ = tl_int(listed->end_ns - listed->begin_ns);
@@ -77,9 +73,10 @@ static void describe_instance(void *report, const void *record, tl_table *page, 
     const period_definition *definition = period_definition_at(report, listed->definition);
     cells = fill_period(report, listed, cells);
     *cells++ = tl_uint(definition->depth);
-    *cells++ = text_of(definition->path);
-    *cells++ =
-        definition->parent ? text_of(period_definition_at(report, definition->parent - 1)->name) : tl_null();
+    *cells++ = tl_string_value(definition->path);
+    *cells++ = definition->parent
+                   ? tl_string_value(period_definition_at(report, definition->parent - 1)->name)
+                   : tl_null();
     *cells++ = tl_int_or_null(listed->parent_begin_ns);
     *cells++ = tl_int_or_null(listed->parent_end_ns);
     *cells++ = listed->parent_end_ns == TL_NONE ? tl_null()
@@ -91,7 +88,7 @@ static void describe_instance(void *report, const void *record, tl_table *page, 
 static tl_value child_path(const period_report *report, const listed_share *within, tl_table *page) {
     const char *path = period_definition_at(report, within->child)->path;
     if (!report->as_lttng || !within->group)
-        return text_of(path);
+        return tl_string_value(path);
     tl_buffer text = {0};
     tl_buffer_printf(&text, "%s [%s]", path, period_group_label(report, within->group).text);
     tl_value kept = tl_table_keep(page, TL_TEXT, &text);
@@ -106,7 +103,7 @@ static void describe_children(void *report, const void *record, tl_table *page, 
     const listed_period *listed = (const void *)((const char *)record + sizeof within);
     const tl_sums *sums = &within.share.sums;
     cells = fill_period(report, listed, cells);
-    *cells++ = text_of(period_definition_at(report, within.child)->name);
+    *cells++ = tl_string_value(period_definition_at(report, within.child)->name);
     *cells++ = child_path(report, &within, page);
     *cells++ = tl_uint(sums->count);
     *cells++ = tl_wide(sums->sum);

@@ -27,8 +27,7 @@ static bool read_group_key(period_report *report, tl_slice item, tl_error *error
                        definition->name, (int)name.length, name.data);
     report->keys[report->key_count].definition = number - 1;
     report->keys[report->key_count].capture = capture;
-    report->keys[report->key_count++].label =
-        tl_pool_text(report->run->pool, tl_pool_intern(report->run->pool, item)).data;
+    report->keys[report->key_count++].label = tl_pool_keep(report->run->pool, item);
     return true;
 }
 
@@ -135,11 +134,8 @@ static bool collect(void *self, const period_instance *instance, tl_error *error
     if (!instance->depth && !period_definition_at(c->report, instance->definition)->has_children)
         return period_take(c->report, instance, error);
     size_t size = period_instance_size(instance->depth, instance->capture_count);
-    void *room = tl_sorter_add(
-        c->sorter, (tl_sort_key){instance->path[0], instance->depth ? instance->path[1] : 0}, size, error);
-    if (room)
-        memcpy(room, instance, size);
-    return room;
+    return tl_sorter_put(c->sorter, (tl_sort_key){instance->path[0], instance->depth ? instance->path[1] : 0},
+                         instance, size, error);
 }
 
 static bool take_all(period_report *report, tl_error *error) {
@@ -156,7 +152,7 @@ static bool take_all(period_report *report, tl_error *error) {
 
 static bool answer_periods(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
     period_report *report = calloc(1, sizeof *report);
-    if (!tl_answer_add_pages(answer, (tl_pages){report, NULL, free_report}, error))
+    if (!tl_answer_add_pages(answer, (tl_pages){.state = report, .free = free_report}, error))
         return false;
     report->run = run;
     report->groups = tl_map_make(1, sizeof(period_group));

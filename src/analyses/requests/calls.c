@@ -103,6 +103,6 @@ void calls_free(request_calls *calls) {
     free(calls->waiting.items);
 }
 
-const char *stage_name(unsigned stage) {
+const char *request_stage_name(unsigned stage) {
     return stage == STAGE_OVERHEAD ? "overhead" : stage == STAGE_SELF ? "self" : triton_stage_names[stage];
 }

@@ -40,7 +40,7 @@ static inline tl_string_id call_name(const request_call *call) {
 /* Time that none of a call's stages covers. */
 enum { STAGE_OVERHEAD = TRITON_STAGE_COUNT, STAGE_SELF, STAGE_COUNT };
 
-const char *stage_name(unsigned stage);
+const char *request_stage_name(unsigned stage);
 
 typedef bool (*charge_fn)(void *context, const request_call *call, unsigned stage, int64_t ns);
 

@@ -1,5 +1,6 @@
 #include "analyses/requests/parts.h"
 
+#include "query/arguments.h"
 #include "query/filter.h"
 
 #include <strings.h>
@@ -53,11 +54,6 @@ static bool is_otlp(const tl_batch *batch) {
     return batch->source->reading.has_global_ids;
 }
 
-static int64_t whole_of(tl_value value) {
-    value = value.type == TL_TEXT ? tl_value_as_number(value) : value;
-    return value.type == TL_INT ? value.i : TL_NONE;
-}
-
 static tl_slice text_of(tl_value value) {
     return value.type == TL_TEXT ? tl_value_text(value) : TL_LITERAL("");
 }
@@ -106,15 +102,15 @@ void part_make(const part_plan *plan, const tl_batch *batch, size_t row, bool pa
     part.link = tl_link_of(batch, row);
     part.link.id = is_linked ? tl_link_id(args[links_calls ? ID : SPAN_ID]) : 0;
     part.link.parent_id = is_linked ? tl_link_id(args[links_calls ? PARENT_ID : PARENT_SPAN_ID]) : 0;
-    part.version = whole_of(args[otlp ? OTLP_VERSION : VERSION]);
-    part.number = otlp ? TL_NONE : whole_of(args[ID]);
+    part.version = tl_whole_argument(args[otlp ? OTLP_VERSION : VERSION]);
+    part.number = otlp ? TL_NONE : tl_whole_argument(args[ID]);
     part.model = model.length ? tl_intern(strings, model) : 0;
     part.request_id_length = (uint32_t)request_id.length;
     part.trace_id_length = (uint32_t)trace_id.length;
     part.role = (uint8_t)role;
     part.stamp = stamp;
     part.has_stamps = !otlp && role == PART_CALL;
-    part.is_child = whole_of(args[otlp ? OTLP_PARENT_ID : PARENT_ID]) > 0;
+    part.is_child = tl_whole_argument(args[otlp ? OTLP_PARENT_ID : PARENT_ID]) > 0;
     part.passes = passes;
     tl_buffer_add(out, (tl_slice){(const char *)&part, sizeof part});
     if (part.has_stamps)

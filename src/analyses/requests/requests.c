@@ -111,7 +111,7 @@ static bool add_families(question *q, state *s, tl_answer *answer, tl_error *err
     bool ok = true;
     while (ok && (ok = tl_family_next(&family, s->parts, error)) && family.members.count) {
         tl_table **timeline = q->plan.keeps_all ? &timelines[named_place(&q->named, family.key)] : NULL;
-        bool has_timeline = !timeline || *timeline || (*timeline = timeline_of(q->run, &family));
+        bool has_timeline = !timeline || *timeline || (*timeline = request_timeline_of(q->run, &family));
         ok = ((has_timeline && calls_of_family(&s->tally.calls, &family)) || tl_out_of_memory(error)) &&
              tally_add(&s->tally, error);
     }
@@ -151,7 +151,7 @@ static bool read_question(question *q, tl_error *error) {
     q->slow_order = tally_order(run, q->slowest);
     if (!q->id && !q->request_id)
         return true;
-    if (!find_named(run, q->id, q->request_id, &q->named, error))
+    if (!named_find(run, q->id, q->request_id, &q->named, error))
         return false;
     return q->named.count ||
            (check_sources(run, error) && tl_fail(error, TL_ERROR_INPUT, "no selected request has the %s '%s'",
@@ -161,8 +161,13 @@ static bool read_question(question *q, tl_error *error) {
 static bool answer_requests(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {
     (void)self;
     question q = {run, USUAL_SLOWEST};
-    tl_fold fold = {
-        run->needs, 0, &q, make_state, add_batch, merge_states, free_state, .selects_itself = true};
+    tl_fold fold = {.needs = run->needs,
+                    .context = &q,
+                    .make = make_state,
+                    .add = add_batch,
+                    .merge = merge_states,
+                    .free = free_state,
+                    .selects_itself = true};
     state *s = read_question(&q, error) && part_plan_start(&q.plan, &fold.needs, q.named.count, error)
                    ? tl_fold_events(run, &fold, error)
                    : NULL;
@@ -170,9 +175,9 @@ static bool answer_requests(const tl_analysis *self, tl_run *run, tl_answer *ans
         return false;
     request_tally *tally = &s->tally;
     bool ok = check_sources(run, error) && add_families(&q, s, answer, error) &&
-              (q.named.count || add_stage_tables(tally, q.percent, answer, error)) &&
-              add_breakdown_tables(tally, answer, error) &&
-              (q.named.count || add_slowest_tables(tally, q.slowest, answer, error)) &&
+              (q.named.count || tally_add_stage_tables(tally, q.percent, answer, error)) &&
+              tally_add_breakdown_tables(tally, answer, error) &&
+              (q.named.count || tally_add_slowest_tables(tally, q.slowest, answer, error)) &&
               (tl_answer_order_by_window(answer) || tl_out_of_memory(error));
     explain(&q, tally);
     free_state(s);

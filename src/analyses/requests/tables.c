@@ -50,15 +50,9 @@ static tl_value step_of(const tl_run *run, const tally_key *key) {
     return tl_pooled(run->pool, (tl_string_id)key->names);
 }
 
-static tl_table *table_for(const tl_run *run, tl_window_tables *tables, const tl_schema *schema,
-                           uint64_t window) {
-    tl_table *table = tl_window_table(tables, window);
-    return table ? table : tl_window_tables_add(tables, window, tl_run_table(run, schema, window));
-}
-
 /* An answer with no rows still has its table. */
 static bool ensure_table(const tl_run *run, tl_window_tables *tables, const tl_schema *schema) {
-    return tables->tables.count || table_for(run, tables, schema, 0);
+    return tables->tables.count || tl_window_table_of(tables, run, schema, 0);
 }
 
 /* ---- Stages ---- */
@@ -97,8 +91,8 @@ static bool add_stage_rows(const tl_run *run, const tally_key *key, stage_group 
             return false;
         cells[MODEL] = model_of(run, key);
         cells[VERSION] = tl_int_or_null((int64_t)key->version);
-        cells[STAGE] =
-            step_of(run, key).type ? step_of(run, key) : tl_text(tl_slice_of(stage_name(as_shown[i])));
+        cells[STAGE] = step_of(run, key).type ? step_of(run, key)
+                                              : tl_text(tl_slice_of(request_stage_name(as_shown[i])));
         cells[COUNT] = tl_uint(summary->sums.count);
         tl_summary_fill(summary, cells + FIGURES);
         if (percent > 0)
@@ -107,16 +101,8 @@ static bool add_stage_rows(const tl_run *run, const tally_key *key, stage_group 
     return true;
 }
 
-static void keep_first_rows(tl_table *table, size_t limit) {
-    if (!limit || table->row_count <= limit)
-        return;
-    table->omitted_rows = table->row_count - limit;
-    table->row_count = limit;
-    table->cells.count = limit * table->columns.count;
-}
-
 /* Without --sort, a model's stages stand together, in the order of a request's life. */
-bool add_stage_tables(request_tally *tally, double percent, tl_answer *answer, tl_error *error) {
+bool tally_add_stage_tables(request_tally *tally, double percent, tl_answer *answer, tl_error *error) {
     const tl_run *run = tally->run;
     tl_column columns[STAGE_COLUMNS + TL_PERCENTILE_COLUMNS];
     memcpy(columns, stage_columns, sizeof stage_columns);
@@ -136,14 +122,14 @@ bool add_stage_tables(request_tally *tally, double percent, tl_answer *answer, t
     bool ok = true;
     for (size_t i = 0; ok && i < tally->stages.count; i++) {
         const tally_key *key = key_at(&tally->stages, order[i]);
-        tl_table *table = table_for(run, &tables, &schema, key->window);
+        tl_table *table = tl_window_table_of(&tables, run, &schema, key->window);
         ok = table && add_stage_rows(run, key, tl_map_value(&tally->stages, order[i]), percent, table);
     }
     ok = ok && ensure_table(run, &tables, &schema);
     for (size_t i = tables.first; i < answer->tables.count; i++) {
         if (run->sort)
             tl_table_arrange(answer->tables.items[i], &ordering, 1, 0);
-        keep_first_rows(answer->tables.items[i], run->limit);
+        tl_table_truncate(answer->tables.items[i], run->limit);
     }
     tl_map_free(&tables.tables);
     free(order);
@@ -168,7 +154,7 @@ static bool add_breakdown_rows(const request_tally *tally, const tally_key *key,
             tl_int_or_null((int64_t)key->version),
             step_of(tally->run, key),
             tl_int_or_null((int64_t)key->step_version),
-            tl_text(tl_slice_of(stage_name(stage))),
+            tl_text(tl_slice_of(request_stage_name(stage))),
             tl_wide(group->ns[stage]),
             tl_real((double)group->ns[stage] / (double)whole->count),
             tl_real(100 * (double)group->ns[stage] / (double)whole->whole_ns)};
@@ -177,13 +163,13 @@ static bool add_breakdown_rows(const request_tally *tally, const tally_key *key,
     return true;
 }
 
-bool add_breakdown_tables(request_tally *tally, tl_answer *answer, tl_error *error) {
+bool tally_add_breakdown_tables(request_tally *tally, tl_answer *answer, tl_error *error) {
     static const tl_ordering orderings[] = {{MODEL}, {VERSION}, {BREAKDOWN_TOTAL, true}};
     tl_window_tables tables = tl_window_tables_make(answer);
     bool ok = true;
     for (size_t i = 0; ok && i < tally->charges.count; i++) {
         const tally_key *key = key_at(&tally->charges, i);
-        tl_table *table = table_for(tally->run, &tables, &request_breakdown_schema, key->window);
+        tl_table *table = tl_window_table_of(&tables, tally->run, &request_breakdown_schema, key->window);
         ok = table && add_breakdown_rows(tally, key, tl_map_value(&tally->charges, i), table);
     }
     ok = ok && ensure_table(tally->run, &tables, &request_breakdown_schema);
@@ -214,7 +200,7 @@ static bool add_slow_row(const tl_run *run, const slow_request *slow, tl_table *
         shares[SHARE_SEND],
         shares[SHARE_OTHER],
         tl_pooled(run->pool, slow->longest_step),
-        slow->longest_ns ? tl_text(tl_slice_of(stage_name(slow->longest_stage))) : tl_null(),
+        slow->longest_ns ? tl_text(tl_slice_of(request_stage_name(slow->longest_stage))) : tl_null(),
         tl_int(slow->longest_ns),
         tl_int(slow->calls),
         tl_text(tl_slice_of(part->link.source->path))};
@@ -222,7 +208,7 @@ static bool add_slow_row(const tl_run *run, const slow_request *slow, tl_table *
     return !table->text.failed;
 }
 
-bool add_slowest_tables(request_tally *tally, size_t limit, tl_answer *answer, tl_error *error) {
+bool tally_add_slowest_tables(request_tally *tally, size_t limit, tl_answer *answer, tl_error *error) {
     const tl_run *run = tally->run;
     tl_window_tables tables = tl_window_tables_make(answer);
     const void *slow;
@@ -230,7 +216,7 @@ bool add_slowest_tables(request_tally *tally, size_t limit, tl_answer *answer, t
     bool has_memory = true;
     bool ok = true;
     while (has_memory && (ok = tl_sorter_next(tally->slowest, &slow, &key, error)) && slow) {
-        tl_table *table = table_for(run, &tables, &request_slowest_schema, key.major);
+        tl_table *table = tl_window_table_of(&tables, run, &request_slowest_schema, key.major);
         has_memory = table && ((limit && table->row_count == limit) || add_slow_row(run, slow, table));
     }
     has_memory = has_memory && ensure_table(run, &tables, &request_slowest_schema);

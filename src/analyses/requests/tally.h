@@ -55,7 +55,7 @@ bool tally_merge(request_tally *into, request_tally *from, tl_error *error);
 extern const tl_schema request_stages_schema, request_breakdown_schema, request_slowest_schema;
 
 /* `percent` is as tl_percentile_read gives it. */
-bool add_stage_tables(request_tally *tally, double percent, tl_answer *answer, tl_error *error);
-bool add_breakdown_tables(request_tally *tally, tl_answer *answer, tl_error *error);
+bool tally_add_stage_tables(request_tally *tally, double percent, tl_answer *answer, tl_error *error);
+bool tally_add_breakdown_tables(request_tally *tally, tl_answer *answer, tl_error *error);
 /* `limit` is 0 for all. */
-bool add_slowest_tables(request_tally *tally, size_t limit, tl_answer *answer, tl_error *error);
+bool tally_add_slowest_tables(request_tally *tally, size_t limit, tl_answer *answer, tl_error *error);

@@ -70,9 +70,14 @@ static bool merge_searches(void *into, void *from, tl_error *error) {
     return true;
 }
 
-bool find_named(tl_run *run, const char *id, const char *request_id, named_families *found, tl_error *error) {
+bool named_find(tl_run *run, const char *id, const char *request_id, named_families *found, tl_error *error) {
     search first = {.id = id, .request_id = request_id};
-    tl_fold fold = {run->needs, 0, &first, make_search, add_batch, merge_searches, free};
+    tl_fold fold = {.needs = run->needs,
+                    .context = &first,
+                    .make = make_search,
+                    .add = add_batch,
+                    .merge = merge_searches,
+                    .free = free};
     search *s =
         part_plan_start(&first.plan, &fold.needs, true, error) ? tl_fold_events(run, &fold, error) : NULL;
     if (!s)
@@ -92,7 +97,7 @@ static void set_title(tl_table *table, const request_part *top) {
     tl_buffer_free(&title);
 }
 
-tl_table *timeline_of(const tl_run *run, const tl_family *family) {
+tl_table *request_timeline_of(const tl_run *run, const tl_family *family) {
     tl_table *table =
         tl_table_new(request_timeline_schema.name, request_timeline_schema.title, columns, TL_COUNT(columns));
     if (!table)

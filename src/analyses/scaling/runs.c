@@ -20,10 +20,6 @@ static const tl_column columns[] = {
 
 const tl_schema scaling_runs_schema = TL_SCHEMA("runs", "Runs", columns);
 
-static tl_value text_or_null(const char *text) {
-    return text ? tl_text(tl_slice_of(text)) : tl_null();
-}
-
 static double value_of(tl_fact fact) {
     return fact.trust ? fact.value : NAN;
 }
@@ -34,17 +30,17 @@ static void fill(const tl_run *run, const tl_model_run *model_run, tl_value *cel
     double sypd =
         is_whole ? value_of(facts[TL_FACT_DAYS]) / YEAR_DAYS / (value_of(facts[TL_FACT_WALL]) / DAY_SECONDS)
                  : NAN;
-    *cells++ = text_or_null(model_run->name);
-    *cells++ = scaling_count(value_of(facts[TL_FACT_CORES]));
-    *cells++ = scaling_count(value_of(facts[TL_FACT_NODES]));
+    *cells++ = tl_string_value(model_run->name);
+    *cells++ = tl_number_value(value_of(facts[TL_FACT_CORES]));
+    *cells++ = tl_number_value(value_of(facts[TL_FACT_NODES]));
     *cells++ = tl_real(value_of(facts[TL_FACT_WALL]));
-    *cells++ = scaling_count(value_of(facts[TL_FACT_DAYS]));
+    *cells++ = tl_number_value(value_of(facts[TL_FACT_DAYS]));
     *cells++ = tl_real(sypd);
     *cells++ = tl_real(DAY_HOURS * value_of(facts[TL_FACT_CORES]) / sypd);
-    *cells++ = text_or_null(tl_job_status_names[model_run->status]);
-    *cells++ = text_or_null(facts[TL_FACT_CORES].origin);
-    *cells++ = text_or_null(facts[TL_FACT_WALL].origin);
-    *cells++ = text_or_null(facts[TL_FACT_DAYS].origin);
+    *cells++ = tl_string_value(tl_job_status_names[model_run->status]);
+    *cells++ = tl_string_value(facts[TL_FACT_CORES].origin);
+    *cells++ = tl_string_value(facts[TL_FACT_WALL].origin);
+    *cells++ = tl_string_value(facts[TL_FACT_DAYS].origin);
     *cells = tl_pooled(run->pool, model_run->layout);
 }
 

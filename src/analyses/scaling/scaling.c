@@ -128,7 +128,7 @@ static void fill_point(const study *s, const scaling_series *series, const point
     double gain = base->seconds > 0 && p->seconds > 0 ? base->seconds / p->seconds : NAN;
     double speedup = s->is_weak ? gain * ratio : gain;
     *cells++ = tl_text(tl_slice_of(series->label));
-    *cells++ = scaling_count(p->size);
+    *cells++ = tl_number_value(p->size);
     *cells++ = tl_real(p->seconds);
     *cells++ = tl_real(speedup);
     *cells++ = tl_real(ratio);
@@ -143,7 +143,7 @@ static void fill_point(const study *s, const scaling_series *series, const point
     *cells++ = tl_pooled(s->run->pool, p->layout);
     *cells++ = tl_pooled(s->run->pool, series->component);
     *cells++ = tl_pooled(s->run->pool, series->path);
-    *cells = scaling_count(p->other_size);
+    *cells = tl_number_value(p->other_size);
 }
 
 static bool add_layouts(const study *s, const scaling_series *series) {
@@ -158,7 +158,7 @@ static bool add_layouts(const study *s, const scaling_series *series) {
         if (!cells)
             return false;
         *cells++ = tl_text(tl_slice_of(series->label));
-        *cells++ = scaling_count(points[i].size);
+        *cells++ = tl_number_value(points[i].size);
         *cells++ = tl_pooled(s->run->pool, points[i].layout);
         *cells++ = tl_real(points[i].seconds);
         *cells++ = tl_uint(points[i].repeats);

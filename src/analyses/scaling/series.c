@@ -29,10 +29,6 @@ double scaling_imbalance(const tl_timer *timer) {
     return excess < 0 ? 0 : round(excess * 1e9) / 1e9;
 }
 
-tl_value scaling_count(double number) {
-    return tl_value_plainest(tl_real(number));
-}
-
 /* A column's name, and access-profiling's, will do too. */
 static bool read_metric(finder *f, tl_error *error) {
     static const struct {
@@ -229,8 +225,7 @@ static void choose(finder *f) {
             series.weight > 0 && scaling_is_chosen(f->run, series.name, series.path, series.label);
         bool fits = !f->run->limit || kept < f->run->limit;
         regions->omitted += is_chosen && !fits;
-        series.label =
-            tl_pool_text(pool, tl_pool_intern(pool, renamed(f->run, tl_slice_of(series.label)))).data;
+        series.label = tl_pool_keep(pool, renamed(f->run, tl_slice_of(series.label)));
         if (is_chosen && fits)
             regions->list.items[kept++] = series;
         else

@@ -41,8 +41,6 @@ void scaling_regions_free(scaling_regions *regions);
 /* Whether the option "region" lets it through. `label` may be NULL. */
 bool scaling_is_chosen(const tl_run *run, tl_string_id name, tl_string_id path, const char *label);
 double scaling_imbalance(const tl_timer *timer);
-/* An integer where it is whole, and null for NAN. */
-tl_value scaling_count(double number);
 
 extern const tl_schema scaling_runs_schema;
 

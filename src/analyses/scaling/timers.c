@@ -37,29 +37,25 @@ static const tl_column comparison_columns[] = {
 static const tl_schema schema = TL_SCHEMA("timers", "Timers", columns);
 static const tl_schema comparison_schema = TL_SCHEMA("comparison", "Regions in each run", comparison_columns);
 
-static tl_value text_of(const char *text) {
-    return text ? tl_text(tl_slice_of(text)) : tl_null();
-}
-
 static void fill(const tl_run *run, const tl_model_run *model_run, const tl_report *report,
                  const tl_timer *timer, tl_value *cells) {
     *cells++ = tl_pooled(run->pool, timer->name);
     for (size_t i = 0; i <= TL_TIMER_RANKS; i++)
         *cells++ = columns[1 + i].role == TL_ROLE_SECONDS ? tl_real(timer->figures[i])
-                                                          : scaling_count(timer->figures[i]);
-    *cells++ = scaling_count(tl_timer_cores(model_run, report, timer, run->pool));
+                                                          : tl_number_value(timer->figures[i]);
+    *cells++ = tl_number_value(tl_timer_cores(model_run, report, timer, run->pool));
     *cells++ = tl_real(scaling_imbalance(timer));
     *cells++ = tl_real(round(1e8 * scaling_imbalance(timer) / timer->figures[TL_TIMER_MEAN]) / 1e6);
-    *cells++ = text_of(tl_job_status_names[timer->status]);
+    *cells++ = tl_string_value(tl_job_status_names[timer->status]);
     *cells++ = tl_pooled(run->pool, timer->path);
     *cells++ = tl_int(timer->depth);
-    *cells++ = text_of(tl_timer_scope_names[timer->scope]);
-    *cells++ = text_of(timer->is_cpu_time ? "cpu" : "wall");
-    *cells++ = text_of(tl_timer_format_names[report->format]);
+    *cells++ = tl_string_value(tl_timer_scope_names[timer->scope]);
+    *cells++ = tl_string_value(timer->is_cpu_time ? "cpu" : "wall");
+    *cells++ = tl_string_value(tl_timer_format_names[report->format]);
     *cells++ = tl_pooled(run->pool, report->component);
     *cells++ = tl_uint(report->summary);
-    *cells++ = text_of(model_run->name);
-    *cells = text_of(report->source ? report->source->path : NULL);
+    *cells++ = tl_string_value(model_run->name);
+    *cells = tl_string_value(report->source ? report->source->path : NULL);
 }
 
 static int by_time(const void *left, const void *right) {
@@ -92,9 +88,7 @@ static bool keep_longest(tl_table *table, size_t limit) {
             memmove(table->cells.items + kept++ * width, tl_table_row(table, row), width * sizeof(tl_value));
     }
     free(times);
-    table->omitted_rows = table->row_count - limit;
-    table->row_count = limit;
-    table->cells.count = limit * width;
+    tl_table_truncate(table, limit);
     return true;
 }
 
@@ -194,8 +188,8 @@ static bool add_series(const tl_model_runs *runs, const scaling_series *series, 
         tl_value *cells = tl_table_add_row(table);
         if (!cells)
             return false;
-        cells[0] = text_of(series->label);
-        cells[1] = text_of(runs->list.items[number].name + skipped);
+        cells[0] = tl_string_value(series->label);
+        cells[1] = tl_string_value(runs->list.items[number].name + skipped);
         cells[2] = count ? tl_real(sum / (double)count) : tl_null();
     }
     return true;

@@ -35,15 +35,14 @@ static bool add_batch(const void *context, tl_sorter *sorter, const tl_batch *ba
     const feed *f = context;
     size_t slots = f->language->slot_count;
     for (size_t row = 0; row < batch->count; row++) {
-        tl_sort_key key = {(uint64_t)batch->ts[row] - (uint64_t)INT64_MIN, batch->source->order};
+        tl_sort_key key = {tl_sort_word(batch->ts[row]), batch->source->order};
         sorted_event *event = tl_sorter_add(sorter, key, sizeof *event + slots * sizeof(tl_value), error);
         if (!event)
             return false;
         *event = (sorted_event){batch->ts[row], batch->source->order, batch->position[row]};
         read_values(f->language, batch, row, event->values);
         for (tl_value *value = event->values; value < event->values + slots; value++)
-            if (tl_value_has_text(*value))
-                value->text = tl_pool_text(f->pool, tl_pool_intern(f->pool, tl_value_text(*value))).data;
+            *value = tl_value_interned(f->pool, *value);
     }
     return true;
 }
@@ -73,8 +72,14 @@ static bool feed_matcher(const period_language *language, tl_sorter *sorter, tl_
 
 bool period_find_all(tl_run *run, const period_language *language, const period_sink *sink, tl_error *error) {
     feed f = {language, run->pool, {by_place, NULL, tl_run_sort_memory(run) / 2}};
-    tl_sorter *sorter = tl_fold_into_sorter(
-        run, &(tl_sorting_fold){language->needs, &f.order, add_batch, &f, true, &language->filter}, error);
+    tl_sorter *sorter = tl_fold_into_sorter(run,
+                                            &(tl_sorting_fold){.needs = language->needs,
+                                                               .order = &f.order,
+                                                               .add = add_batch,
+                                                               .context = &f,
+                                                               .leaves_streams = true,
+                                                               .filter = &language->filter},
+                                            error);
     if (!sorter)
         return false;
     period_matcher *matcher = period_matcher_new(run, language, sink);

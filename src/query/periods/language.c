@@ -53,10 +53,6 @@ static tl_slice read_name(parser *p, const char *others) {
     return tl_slice_between(start, p->at);
 }
 
-static const char *keep_text(const parser *p, tl_slice text) {
-    return tl_pool_text(p->pool, tl_pool_intern(p->pool, text)).data;
-}
-
 static size_t slot_of(period_language *language, tl_field field) {
     size_t slot = 0;
     while (slot < language->slot_count &&
@@ -158,12 +154,12 @@ static const char *unused_name(const parser *p) {
     char name[32] = "anonymous";
     for (size_t number = 2; period_find(p->language, tl_slice_of(name), "", NULL); number++)
         snprintf(name, sizeof name, "anonymous-%zu", number);
-    return keep_text(p, tl_slice_of(name));
+    return tl_pool_keep(p->pool, tl_slice_of(name));
 }
 
 static bool read_heading(parser *p, period_definition *definition) {
     tl_slice name = read_name(p, "-");
-    definition->name = definition->path = name.length ? keep_text(p, name) : unused_name(p);
+    definition->name = definition->path = name.length ? tl_pool_keep(p->pool, name) : unused_name(p);
     if (period_find(p->language, tl_slice_of(definition->name), "", NULL)) {
         p->at = name.data;
         return tl_fail(p->error, TL_ERROR_USAGE, "there is a period '%s' already", definition->name);
@@ -177,7 +173,7 @@ static bool read_heading(parser *p, period_definition *definition) {
     period_definition *parent = &p->language->definitions.items[definition->parent - 1];
     tl_buffer path = {0};
     tl_buffer_printf(&path, "%s/%s", parent->path, definition->name);
-    definition->path = keep_text(p, tl_buffer_slice(&path));
+    definition->path = tl_pool_keep(p->pool, tl_buffer_slice(&path));
     tl_buffer_free(&path);
     definition->depth = parent->depth + 1;
     parent->has_children = true;
@@ -216,7 +212,7 @@ static bool read_capture(parser *p, period_definition *definition) {
     tl_slice name = read_name(p, "");
     if ((name.length && !expect(p, "=")) || !accept(p, "") || !read_field(p, &capture.field))
         return false;
-    capture.long_name = keep_text(p, name.length ? name : tl_slice_between(name.data, p->at));
+    capture.long_name = tl_pool_keep(p->pool, name.length ? name : tl_slice_between(name.data, p->at));
     capture.name = name.length ? capture.long_name : capture.field.field.label;
     if (is_name_taken(definition, &capture))
         capture.name = capture.long_name;

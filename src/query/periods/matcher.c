@@ -28,7 +28,7 @@ typedef struct {
 struct period_matcher {
     const period_language *language;
     const period_sink *sink;
-    tl_string_cache *strings;
+    tl_pool *pool;
     size_t memory_left;
     instance *top;
     tl_map chains; /* (way, hash) -> instance * */
@@ -46,12 +46,12 @@ period_matcher *period_matcher_new(const tl_run *run, const period_language *lan
         return NULL;
     *m = (period_matcher){.language = language,
                           .sink = sink,
-                          .strings = tl_string_cache_new(run->pool),
+                          .pool = run->pool,
                           .memory_left = run->memory,
                           .top = calloc(1, sizeof(instance)),
                           .chains = tl_map_make(2, sizeof(instance *)),
                           .tallies = calloc(language->definitions.count + 1, sizeof(tally))};
-    if (m->strings && m->top && m->tallies)
+    if (m->top && m->tallies)
         return m;
     period_matcher_free(m);
     return NULL;
@@ -72,7 +72,6 @@ void period_matcher_free(period_matcher *m) {
     tl_map_free(&m->chains);
     free(m->found.items);
     free(m->tallies);
-    free(m->strings);
     free(m);
 }
 
@@ -124,20 +123,14 @@ static void unchain(period_matcher *m, instance *open, size_t index) {
         tl_map_remove(&m->chains, own->key);
 }
 
-static tl_value lasting(period_matcher *m, tl_value value) {
-    if (tl_value_has_text(value))
-        value.text =
-            tl_pool_text(m->strings->pool, tl_pool_intern(m->strings->pool, tl_value_text(value))).data;
-    return value;
-}
-
 static void capture(period_matcher *m, const instance *open, bool at_end) {
     const period_definition *definition = &m->language->definitions.items[open->record->definition];
     const tl_value *subjects[] = {m->event, open->values, open->parent->values};
     for (size_t i = 0; i < definition->captures.count; i++) {
         const period_capture *asked = &definition->captures.items[i];
         if (asked->at_end == at_end)
-            period_captures(open->record)[i] = lasting(m, subjects[asked->field.subject][asked->field.slot]);
+            period_captures(open->record)[i] =
+                tl_value_interned(m->pool, subjects[asked->field.subject][asked->field.slot]);
     }
 }
 
@@ -174,7 +167,7 @@ static bool begin(period_matcher *m, size_t index, instance *parent, tl_error *e
         open->next->previous = open;
     parent->first_child = open;
     for (size_t slot = 0; slot < language->slot_count; slot++)
-        open->values[slot] = language->is_kept[slot] ? lasting(m, m->event[slot]) : tl_null();
+        open->values[slot] = language->is_kept[slot] ? tl_value_interned(m->pool, m->event[slot]) : tl_null();
     *open->record = (period_instance){m->ts, m->ts, (uint32_t)index, (uint32_t)definition->depth,
                                       (uint32_t)definition->captures.count};
     for (size_t level = 0; level < definition->depth; level++)
@@ -297,5 +290,5 @@ bool period_matcher_finish(period_matcher *m, tl_notices *notices, tl_error *err
         add_notice(notices, TL_NOTICE_UNKNOWN, m->tallies[i].backwards, name,
                    "ends before it begins, and is left out");
     }
-    return !tl_pool_failed(m->strings->pool) || tl_out_of_memory(error);
+    return !tl_pool_failed(m->pool) || tl_out_of_memory(error);
 }

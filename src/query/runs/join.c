@@ -48,7 +48,7 @@ typedef struct {
 
 /* A path that a table has twice is two regions. */
 static bool add_ranks(tl_map *regions, const tl_report *report, size_t number) {
-    size_t ancestors[256] = {0};
+    size_t ancestors[TL_TIMER_MOST_DEPTH] = {0};
     for (size_t i = 0; i < report->timers.count; i++) {
         const tl_timer *timer = &report->timers.items[i];
         region *r;

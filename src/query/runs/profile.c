@@ -1,8 +1,6 @@
 /* Timers as a call tree. */
 #include "query/runs/runs.h"
 
-enum { MOST_DEPTH = 256 };
-
 /* Beyond any real run, and within 128 bits of nanoseconds however many are summed. */
 #define LONGEST_SECONDS 1e15
 
@@ -11,7 +9,7 @@ static tl_i128 ns_of(double seconds) {
 }
 
 static bool add_report(const tl_report *report, tl_region_id top, tl_profile *profile) {
-    tl_region_id ancestors[MOST_DEPTH] = {top};
+    tl_region_id ancestors[TL_TIMER_MOST_DEPTH + 1] = {top};
     for (size_t i = 0; i < report->timers.count; i++) {
         const tl_timer *timer = &report->timers.items[i];
         const double *figures = timer->figures;

@@ -109,8 +109,7 @@ static bool add_trace(tl_run *run, tl_model_runs *runs, tl_model_run *model_run,
         return false;
     }
     if (!tl_array_push(&runs->reports, report)) {
-        free(report->timers.items);
-        free(report);
+        tl_report_free(report);
         return tl_out_of_memory(error);
     }
     return tl_array_push(&model_run->reports, report) || tl_out_of_memory(error);
@@ -130,9 +129,7 @@ static bool read_root(tl_run *run, size_t root, size_t first, size_t end, bool t
     if (end > first && !tl_group_reports(run, runs->reports.items + first, end - first, runs))
         return tl_out_of_memory(error);
     bool is_empty = runs->list.count == known;
-    const char *path =
-        tl_pool_text(run->pool, tl_pool_intern(run->pool, tl_slice_of(run->settings->paths.items[root])))
-            .data;
+    const char *path = tl_pool_keep(run->pool, tl_slice_of(run->settings->paths.items[root]));
     if (is_empty && takes_traces && !tl_array_push(&runs->list, (tl_model_run){path, root}))
         return tl_out_of_memory(error);
     for (size_t i = known; i < runs->list.count; i++) {

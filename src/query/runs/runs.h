@@ -50,9 +50,10 @@ bool tl_join_reports(tl_model_run *model_run, tl_pool *pool);
 bool tl_settle_facts(const tl_run *run, tl_model_runs *runs, tl_error *error);
 /* Makes a report of the spans under a path: each region's totals across threads. */
 tl_report *tl_report_of_trace(tl_run *run, const char *path, tl_error *error);
-/* The figures across ranks of `count` totals, which it sorts. */
+
 typedef struct {
     double seconds, self, calls, rank;
 } tl_rank_total;
 
+/* The figures across ranks of `count` totals, which it sorts. */
 void tl_summarise_ranks(tl_rank_total *totals, size_t count, tl_timer *timer);

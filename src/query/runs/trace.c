@@ -73,7 +73,11 @@ static tl_fact length_of_profile(const tl_profile *profile) {
 }
 
 static bool measure(tl_run *trace, const tl_profile *profile, tl_report *report, tl_error *error) {
-    tl_fold fold = {trace->needs, 0, NULL, make_extent, add_batch, merge_extents, free_extent};
+    tl_fold fold = {.needs = trace->needs,
+                    .make = make_extent,
+                    .add = add_batch,
+                    .merge = merge_extents,
+                    .free = free_extent};
     fold.needs.columns |= TL_NEED_THREAD | TL_NEED_HOST | TL_NEED_RANK | TL_NEED_CLOCK;
     extent *e = tl_fold_events(trace, &fold, error);
     if (!e)
@@ -154,8 +158,7 @@ static void keep_notices(tl_run *trace, tl_run *run, const char *path) {
     tl_outcome_take_notices(trace, &notices);
     for (size_t i = 0; i < notices.list.count; i++) {
         const char *own = notices.list.items[i].path;
-        notices.list.items[i].path =
-            own ? tl_pool_text(run->pool, tl_pool_intern(run->pool, tl_slice_of(own))).data : path;
+        notices.list.items[i].path = own ? tl_pool_keep(run->pool, tl_slice_of(own)) : path;
     }
     tl_notices_move(&run->notices, &notices);
 }
@@ -175,9 +178,8 @@ tl_report *tl_report_of_trace(tl_run *run, const char *path, tl_error *error) {
     if (ok) {
         report->is_tree = true;
         keep_notices(&trace, run, path);
-    } else if (report) {
-        free(report->timers.items);
-        free(report);
+    } else {
+        tl_report_free(report);
     }
     tl_profile_free(&profile);
     tl_run_free(&trace);

@@ -1,5 +1,7 @@
 #include "analyses/kernel/state/classes.h"
 
+#include "base/keywords.h"
+
 #define FOR(kind) KERNEL_BIT(KERNEL_##kind)
 #define ALWAYS (~0U)
 #define FOR_WAITS (FOR(WAIT) | FOR(WAKEUP))
@@ -67,7 +69,7 @@ static void ask(const kernel_classes *classes, uint64_t code, const char *fields
         tl_slice field = {fields, strcspn(fields, " /@")};
         if (code & KERNEL_FROM_PERF && fields[field.length] == '/')
             field = tl_slice_from(both, field.length + 1);
-        own->arg_keys[value] = tl_pool_text(classes->pool, tl_pool_intern(classes->pool, field)).data;
+        own->arg_keys[value] = tl_pool_keep(classes->pool, field);
         own->arg_scopes[value] = TL_IN_PAYLOAD;
         fields += both.length + (fields[both.length] == ' ');
     }
@@ -123,7 +125,7 @@ static uint64_t pick_class(kernel_classes *classes, const tl_source *source, con
     }
     const char *colon = strchr(name, ':');
     for (size_t i = 0; i < TL_COUNT(known); i++) {
-        if (!kernel_has_word(known[i].names, tl_slice_of(colon ? colon + 1 : name)))
+        if (!tl_is_word(tl_slice_of(colon ? colon + 1 : name), known[i].names))
             continue;
         uint64_t code = known[i].kind | (colon ? KERNEL_FROM_PERF : 0U);
         note_class(classes, source, code);
@@ -153,10 +155,9 @@ tl_needs kernel_classes_start(kernel_classes *classes, tl_pool *pool, unsigned w
 kernel_architecture kernel_architecture_of(const kernel_classes *classes) {
     const char *machine = classes->source->reading.machine;
     if (machine)
-        return !strcmp(machine, "x86_64") ? KERNEL_X86_64
-               : kernel_has_word("aarch64 riscv64 loongarch64", tl_slice_of(machine))
-                   ? KERNEL_GENERIC
-                   : KERNEL_OTHER_ARCHITECTURE;
+        return !strcmp(machine, "x86_64")                                        ? KERNEL_X86_64
+               : tl_is_word(tl_slice_of(machine), "aarch64 riscv64 loongarch64") ? KERNEL_GENERIC
+                                                                                 : KERNEL_OTHER_ARCHITECTURE;
     if (classes->has_open && classes->has_newfstatat)
         return KERNEL_X86_64;
     return classes->has_openat && !classes->has_open ? KERNEL_GENERIC : KERNEL_OTHER_ARCHITECTURE;

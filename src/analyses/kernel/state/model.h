@@ -5,6 +5,7 @@
 #include "base/map.h"
 
 enum { KERNEL_MOST_CPUS = 1 << 14, KERNEL_SOFTIRQS = 16, KERNEL_IRQ_DEPTH = 8 };
+enum { KERNEL_LONGEST_NAME = 15 }; /* of a thread */
 
 /* When something was learnt, so that it can be doubted after a gap. */
 typedef struct {
@@ -20,7 +21,6 @@ typedef struct {
     kernel_stamp since;
     uint64_t code;
     int64_t args[KERNEL_CALL_ARGS]; /* TL_NONE where unknown */
-
     kernel_file file, target;
     int32_t cpu;
 } kernel_call;

@@ -1,5 +1,7 @@
 #include "analyses/kernel/state/system_calls.h"
 
+#include "base/keywords.h"
+
 #define PEER "ret family sport v4addr v6addr"
 
 const char *const kernel_action_names[KERNEL_NO_ACTION] = {"open",  "read",    "write",    "sync", "copy",
@@ -52,17 +54,7 @@ const kernel_call_class kernel_call_classes[] = {
 
 uint64_t kernel_find_call(tl_slice name) {
     for (size_t row = 1; row < TL_COUNT(kernel_call_classes); row++)
-        if (kernel_has_word(kernel_call_classes[row].names, name))
+        if (tl_is_word(name, kernel_call_classes[row].names))
             return row;
     return 0;
-}
-
-bool kernel_has_word(const char *words, tl_slice word) {
-    while (*words) {
-        tl_slice next = {words, strcspn(words, " ")};
-        if (tl_slice_equal(next, word))
-            return true;
-        words += next.length + (words[next.length] == ' ');
-    }
-    return false;
 }

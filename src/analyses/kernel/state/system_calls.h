@@ -34,8 +34,8 @@ typedef struct {
     const char *names; /* with spaces between them */
     kernel_effect effect;
     kernel_action action;
-    const char *
-        arguments; /* none, or at least three: LTTng's field, @ and its place among the raw ones; or a dash */
+    /* None, or at least three. Each is LTTng's field, with @ and its place among the raw ones; or a dash. */
+    const char *arguments;
     const char *results; /* its exit's fields, if more than "ret" */
 } kernel_call_class;
 
@@ -51,4 +51,3 @@ tl_slice kernel_call_name(kernel_architecture architecture, int64_t number);
 tl_slice kernel_error_name(int64_t number);
 /* The word at that place, from 0, among words with spaces between them; empty past the last. */
 tl_slice kernel_word_at(const char *words, int64_t place);
-bool kernel_has_word(const char *words, tl_slice word);

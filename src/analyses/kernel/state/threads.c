@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_NAME = 15 };
-
 static kernel_thread *find(const kernel_model *model, int64_t tid) {
     kernel_thread **found = tl_map_find(&model->tids, &(uint64_t){(uint64_t)tid});
     return found ? *found : NULL;
@@ -119,7 +117,8 @@ void kernel_on_exec(const kernel_event *event) {
         return;
     const char *slash = memrchr(path.text, '/', path.length);
     tl_slice name = slash ? tl_slice_between(slash + 1, path.text + path.length) : tl_value_text(path);
-    kernel_name_thread(model, thread, tl_text((tl_slice){name.data, TL_MIN(name.length, LONGEST_NAME)}));
+    kernel_name_thread(model, thread,
+                       tl_text((tl_slice){name.data, TL_MIN(name.length, KERNEL_LONGEST_NAME)}));
 }
 
 /* It goes on running for a while. */
