@@ -56,13 +56,6 @@ static bool refuse_quantity(const char *name, tl_measure measure, const char *te
     return tl_fail(error, TL_ERROR_USAGE, "--%s takes %s, not '%s'", name, examples[measure], text);
 }
 
-bool tl_setting_bound(const tl_settings *settings, const char *name, tl_measure measure, uint64_t bare_factor,
-                      int64_t *out, tl_error *error) {
-    const char *text = tl_setting_text(settings, name);
-    return !text || (tl_parse_quantity(tl_slice_of(text), measure, bare_factor, out) && *out >= 0) ||
-           refuse_quantity(name, measure, text, error);
-}
-
 /* As in lttng-analyses. */
 const char *tl_bare_time_unit(const char *name) {
     return tl_is_word(tl_slice_of(name), "min max min-duration max-duration kernel-wait") ? "us" : "s";

@@ -41,5 +41,3 @@ bool tl_setting_quantity(const tl_settings *settings, const char *name, tl_measu
                          tl_error *error);
 /* Of an option's duration that is given without one. */
 const char *tl_bare_time_unit(const char *name);
-bool tl_setting_bound(const tl_settings *settings, const char *name, tl_measure measure, uint64_t bare_factor,
-                      int64_t *out, tl_error *error);

@@ -102,7 +102,7 @@ def test_histograms(trace, options, edges, counts):
         (["cpu", "--min", "2", "--max", "1"], "--min is above --max"),
         (["io", "--minsize", "2", "--maxsize", "1"], "--minsize is above --maxsize"),
         (["io", "--where", "args.byte > 1"], "args.bytes"),
-        (["io", "--log", "--sort", "bytes"], "--sort is for"),
+        (["io", "--log", "--sort", "bytes"], "order of their own"),
         (["io", "--sort", "nothing"], "nothing"),
         (["io", "--freq", "--freq-resolution", "0"], "at least 1"),
     ],

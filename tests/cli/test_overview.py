@@ -320,3 +320,14 @@ def test_an_empty_selection_is_an_answer(write):
     path = write(calls("a", [1]))
     assert about(path, "--where", "dur > 1s")["events"] == "none"
     assert "nothing stands out" in run(write([])).out
+
+
+def test_a_straggler_is_found_among_more_names_than_the_first_pass_has_room_for(write):
+    def rank(pid, time):
+        others = [span(f"n{i}", 5000 + 2 * i, 1, pid=pid) for i in range(100)]
+        return dftracer([*calls("work", [time] * 10, pid=pid), *others])
+
+    folder = job(write, [rank(pid, time) for pid, time in enumerate([100, 101, 200, 99])])
+    found = [findings(folder, "--memory", size)["straggler"] for size in ("1MiB", "1GiB")]
+    assert found[0] == found[1]
+    assert found[0]["text"].startswith("Process 2 is the straggler in work")

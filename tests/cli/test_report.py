@@ -1,8 +1,10 @@
+import random
 import shlex
 
 import pytest
 from browser import CHROMIUM, Browser
 from helpers import EXAMPLES, ask, lines, run, span
+from kernel_random import random_kernel
 from survey_traces import calls, hatchet, pytorch, server, write_runs
 
 HOSTILE = [
@@ -142,3 +144,20 @@ def test_a_table_keeps_only_so_many_columns(write):
     profile[0]["children"][0]["metrics"] |= {f"m{i}": i + 1 for i in range(90)}
     page = run("report", write(profile)).out
     assert "more columns are not on this page" in page
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_pass_over_a_kernel_gives_each_command_s_tables_and_charts_that_add_up(tmp_path, seed):
+    trace = random_kernel(random.Random(seed), 400).save(tmp_path) if seed else EXAMPLES / "kernel"
+    report = ask("report", trace, "--limit", 0)
+    tables = {"cpu": "cpu_threads", "sched": "sched_threads", "syscalls": "syscall_names", "irq": "irqs"}
+    for command, table in (tables | {"mem": "mem_threads"}).items():
+        assert report.table(table) == ask(command, trace).table(table) != []
+
+    def total(table, series, column):
+        return sum(row[column] for row in report.table(table) if row["series"] == series)
+
+    commonest = report.table("syscall_names")[0]
+    assert total("latency", commonest["syscall"], "count") == commonest["count"]
+    assert total("latency", "all threads", "count") == sum(r["count"] for r in report.table("sched_threads"))
+    assert total("activity", "all CPUs", "busy_ns") == sum(r["busy_ns"] for r in report.table("cpu_cores"))

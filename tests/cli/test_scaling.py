@@ -251,3 +251,12 @@ def test_a_studys_runs_are_found_by_their_records(write, tmp_path):
     assert curve(answer, "wall", "cores", "seconds") == [(1, 8), (2, 4)]
     assert curve(answer, "main", "cores", "seconds") == [(1, 4), (2, 2)]
     assert answer.notice("the run failed")["path"].endswith("study/c")
+
+
+def test_options_that_would_do_nothing_say_so(write):
+    log = write(logs.fms([("Total runtime", 9.0), ("Ocean", 4.0)]))
+    assert "--clock takes wall or cpu" in run("timers", log, "--clock", "CPU", status=2).err
+    assert "--scope takes" in run("timers", log, "--scope", "self", status=2).err
+    answer = ask("timers", log, "--compare", "--rename", "Ocean=Sea", "--rename", "Ice=Rink", "--sort", "seconds:asc")
+    assert "Ice=Rink" in answer.notice("changes no region")["message"]
+    assert [row["region"] for row in answer.table("comparison")] == ["Sea", "Total runtime"]

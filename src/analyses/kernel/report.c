@@ -58,6 +58,7 @@ void kernel_report_observe(kernel_report *report, const kernel_operation *operat
     report->owned += operation->thread != 0;
     if (report->has_filters && !kernel_selects(report, operation))
         return;
+    report->chosen += is_work;
     delivery d = {report, operation, TL_MAX(operation->ts, report->first_ns),
                   TL_MIN(operation->ts + operation->dur, report->last_ns)};
     bool starts_inside = operation->ts >= report->first_ns && operation->ts <= report->last_ns;
@@ -122,8 +123,11 @@ static void add_notices(kernel_report *report) {
                        is_lacking || !report->seen, tl_buffer_string(&message));
     }
     tl_buffer_free(&message);
-    tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, report->seen && !report->kept,
-                   "nothing is selected; stats gives the trace's time range");
+    tl_notices_add(
+        &run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, report->seen && !report->kept,
+        report->chosen
+            ? "nothing is selected; stats gives the trace's time range"
+            : "nothing is selected; without filters, the tables show which threads, CPUs and durations there are");
 }
 
 bool kernel_check_threads(const kernel_report *report, tl_error *error) {

@@ -125,7 +125,8 @@ struct kernel_report {
     bool has_names;
     tl_buffer named; /* a byte for each thread: whether its last name was asked for */
     uint8_t filter_cells[TL_MAX_ARG_COLUMNS];
-    uint64_t seen, owned, kept; /* operations */
+    uint64_t seen, owned, chosen,
+        kept; /* operations: all, with a thread, past the filters, and in the range too */
 
     tl_map families[KERNEL_FAMILIES];                /* (window, keys) -> kernel_group */
     uint32_t recent[KERNEL_FAMILIES][KERNEL_RECENT]; /* indexes of groups, by a cheap hash */

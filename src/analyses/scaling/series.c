@@ -14,6 +14,7 @@ typedef struct {
     tl_map places; /* (component, path, twin) -> place */
     size_t reports;
     uint64_t unmeasured;
+    tl_map used_rules; /* of "rename", by their places among the options */
     tl_buffer text;
     scaling_regions *regions;
 } finder;
@@ -82,12 +83,24 @@ static bool read_options(finder *f, tl_error *error) {
     return ok;
 }
 
-static tl_slice renamed(const tl_run *run, tl_slice name) {
+static tl_slice renamed(finder *f, tl_slice name) {
     size_t next = 0;
-    for (const char *rule; (rule = tl_setting_next(run->settings, "rename", &next));)
-        if (tl_slice_equal(name, tl_slice_between(rule, strrchr(rule, '='))))
+    for (const char *rule; (rule = tl_setting_next(f->run->settings, "rename", &next));)
+        if (tl_slice_equal(name, tl_slice_between(rule, strrchr(rule, '=')))) {
+            f->text.failed |= !tl_map_put(&f->used_rules, &(uint64_t){next});
             return tl_slice_of(strrchr(rule, '=') + 1);
+        }
     return name;
+}
+
+static void explain_unused_rules(finder *f) {
+    size_t next = 0;
+    for (const char *rule; (rule = tl_setting_next(f->run->settings, "rename", &next));) {
+        f->text.length = 0;
+        tl_buffer_printf(&f->text, "--rename %s changes no region; timers lists their names", rule);
+        tl_notices_add(&f->run->notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET,
+                       !tl_map_find(&f->used_rules, &(uint64_t){next}), tl_buffer_string(&f->text));
+    }
 }
 
 static tl_string_id renamed_path(finder *f, tl_string_id id) {
@@ -95,10 +108,10 @@ static tl_string_id renamed_path(finder *f, tl_string_id id) {
     f->text.length = 0;
     for (const char *end; (end = memchr(path.data, ';', path.length));
          path = tl_slice_between(end + 1, tl_slice_end(path))) {
-        tl_buffer_add(&f->text, renamed(f->run, tl_slice_between(path.data, end)));
+        tl_buffer_add(&f->text, renamed(f, tl_slice_between(path.data, end)));
         tl_buffer_add_char(&f->text, ';');
     }
-    tl_buffer_add(&f->text, renamed(f->run, path));
+    tl_buffer_add(&f->text, renamed(f, path));
     return tl_pool_intern(f->run->pool, tl_buffer_slice(&f->text));
 }
 
@@ -133,7 +146,7 @@ static scaling_series *series_of(finder *f, const tl_report *report, const tl_ti
         key[2]++;
     if (p && !p->last_report) {
         p->index = f->regions->list.count;
-        tl_string_id name = tl_pool_intern(pool, renamed(f->run, tl_pool_text(pool, timer->name)));
+        tl_string_id name = tl_pool_intern(pool, renamed(f, tl_pool_text(pool, timer->name)));
         if (!tl_array_push(&f->regions->list, (scaling_series){report->component, name, path, key[2]}))
             return NULL;
     }
@@ -225,7 +238,7 @@ static void choose(finder *f) {
             series.weight > 0 && scaling_is_chosen(f->run, series.name, series.path, series.label);
         bool fits = !f->run->limit || kept < f->run->limit;
         regions->omitted += is_chosen && !fits;
-        series.label = tl_pool_keep(pool, renamed(f->run, tl_slice_of(series.label)));
+        series.label = tl_pool_keep(pool, renamed(f, tl_slice_of(series.label)));
         if (is_chosen && fits)
             regions->list.items[kept++] = series;
         else
@@ -236,7 +249,8 @@ static void choose(finder *f) {
 
 bool scaling_find_regions(tl_run *run, const tl_model_runs *runs, scaling_regions *regions, tl_error *error) {
     *regions = (scaling_regions){0};
-    finder f = {run, .places = tl_map_make(3, sizeof(place)), .regions = regions};
+    finder f = {run, .places = tl_map_make(3, sizeof(place)), .used_rules = tl_map_make(1, 0),
+                .regions = regions};
     if (!read_options(&f, error))
         return false;
     bool ok = true;
@@ -256,6 +270,9 @@ bool scaling_find_regions(tl_run *run, const tl_model_runs *runs, scaling_region
                    "a timer lacks the time that --metric names, and is left out");
     tl_notices_add(&run->notices, TL_NOTICE_EMPTY, NULL, TL_NO_OFFSET, !regions->list.count,
                    "no region is selected; timers lists their names, scopes and clocks");
+    explain_unused_rules(&f);
+    ok = ok && !f.text.failed;
+    tl_map_free(&f.used_rules);
     tl_map_free(&f.places);
     tl_buffer_free(&f.text);
     return ok || tl_out_of_memory(error);

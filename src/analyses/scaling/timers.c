@@ -138,10 +138,23 @@ static bool add_report(const tl_run *run, const tl_model_run *model_run, const t
     return true;
 }
 
+static bool check_kinds(const tl_settings *settings, tl_error *error) {
+    const char *scope = tl_setting_text(settings, "scope");
+    const char *clock = tl_setting_text(settings, "clock");
+    bool is_scope = !scope;
+    for (size_t i = 0; !is_scope && i < TL_COUNT(tl_timer_scope_names); i++)
+        is_scope = !strcmp(scope, tl_timer_scope_names[i]);
+    if (!is_scope)
+        return tl_fail(error, TL_ERROR_USAGE, "--scope takes inclusive, exclusive or total, not '%s'", scope);
+    return !clock || !strcmp(clock, "wall") || !strcmp(clock, "cpu") ||
+           tl_fail(error, TL_ERROR_USAGE, "--clock takes wall or cpu, not '%s'", clock);
+}
+
 static bool add_timers(tl_run *run, const tl_model_runs *runs, tl_answer *answer, tl_error *error) {
     tl_ordering ordering;
     size_t first = answer->tables.count;
-    if (!tl_run_ordering(run, columns, TL_COUNT(columns), "max_s", &ordering, error) ||
+    if (!check_kinds(run->settings, error) ||
+        !tl_run_ordering(run, columns, TL_COUNT(columns), "max_s", &ordering, error) ||
         (!run->settings->for_people && !start_table(run, NULL, NULL, answer, error)))
         return false;
     for (size_t i = 0; i < runs->list.count; i++)
@@ -196,6 +209,9 @@ static bool add_series(const tl_model_runs *runs, const scaling_series *series, 
 }
 
 static bool add_comparison(tl_run *run, const tl_model_runs *runs, tl_answer *answer, tl_error *error) {
+    tl_ordering ordering;
+    if (!tl_run_ordering(run, comparison_columns, TL_COUNT(comparison_columns), "region", &ordering, error))
+        return false;
     scaling_regions regions;
     tl_table *table = scaling_find_regions(run, runs, &regions, error)
                           ? tl_answer_add(answer, tl_run_table(run, &comparison_schema, 0), error)
@@ -203,6 +219,8 @@ static bool add_comparison(tl_run *run, const tl_model_runs *runs, tl_answer *an
     bool ok = table;
     for (size_t i = 0; ok && i < regions.list.count; i++)
         ok = add_series(runs, &regions.list.items[i], shared_start(runs), table) || tl_out_of_memory(error);
+    if (ok && run->sort)
+        tl_table_arrange(table, &ordering, 1, 0);
     if (ok) {
         tl_buffer title = {0};
         tl_buffer_printf(&title, "Regions in each run: %s", regions.measure);

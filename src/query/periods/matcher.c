@@ -35,6 +35,7 @@ struct period_matcher {
     TL_ARRAY(instance *) found;
     uint64_t searches, serial;
     tally *tallies;
+    bool has_value[PERIOD_MOST_SLOTS]; /* in some event */
     int64_t ts;
     const tl_value *event;
 };
@@ -247,6 +248,8 @@ bool period_matcher_feed(period_matcher *m, int64_t ts, const tl_value *values, 
     const period_definition *definitions = m->language->definitions.items;
     m->ts = ts;
     m->event = values;
+    for (size_t slot = 0; slot < m->language->slot_count; slot++)
+        m->has_value[slot] |= values[slot].type != TL_NULL;
     for (size_t i = m->language->definitions.count; i-- > 0;) {
         if (!search(m, &definitions[i].end, true))
             return tl_out_of_memory(error);
@@ -278,6 +281,19 @@ static void add_notice(tl_notices *notices, tl_notice_kind kind, uint64_t count,
     tl_buffer_free(&message);
 }
 
+/* A missing value equals nothing, so a period that is tied by one never ends. */
+static void explain_missing_fields(const period_matcher *m, tl_notices *notices) {
+    tl_buffer message = {0};
+    for (size_t slot = 0; m->event && slot < m->language->slot_count; slot++) {
+        message.length = 0;
+        tl_buffer_printf(&message, "none of the periods' events has the field %s; events shows their fields",
+                         m->language->slots[slot].label);
+        tl_notices_add(notices, TL_NOTICE_UNKNOWN, NULL, TL_NO_OFFSET, !m->has_value[slot],
+                       tl_buffer_string(&message));
+    }
+    tl_buffer_free(&message);
+}
+
 bool period_matcher_finish(period_matcher *m, tl_notices *notices, tl_error *error) {
     if (!abandon_children(m, m->top, error))
         return false;
@@ -290,5 +306,6 @@ bool period_matcher_finish(period_matcher *m, tl_notices *notices, tl_error *err
         add_notice(notices, TL_NOTICE_UNKNOWN, m->tallies[i].backwards, name,
                    "ends before it begins, and is left out");
     }
+    explain_missing_fields(m, notices);
     return !tl_pool_failed(m->pool) || tl_out_of_memory(error);
 }
