@@ -93,7 +93,7 @@ void fuzz_ask_both_ways(fuzz_input input, const char *path) {
         /* Of two faults, either may be met first. */
         bool is_same = answer(input.question, path, &other) == ok &&
                        (!ok || tl_slice_equal(tl_buffer_slice(&usual), tl_buffer_slice(&other)));
-        fuzz_require(is_same || input.may_differ, "%s: the answer\n%s\nis, with chunks of %s on %s CPU,\n%s",
+        fuzz_require(is_same, "%s: the answer\n%s\nis, with chunks of %s on %s CPU,\n%s",
                      input.question, tl_buffer_string(&usual), chunk_size, cpu, tl_buffer_string(&other));
         unsetenv("TRACELODE_CHUNK_SIZE");
         unsetenv("TRACELODE_CPU");

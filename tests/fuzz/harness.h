@@ -9,7 +9,6 @@ enum { FUZZ_HEAD = 2 };
 typedef struct {
     const char *question; /* a command line with no path, as "top --by name --limit 3" */
     uint8_t way;
-    bool may_differ; /* the other way's answer */
     tl_slice body;
 } fuzz_input;
 

@@ -39,12 +39,6 @@ static void read_traces(fuzz_input input) {
     read_files(input, names, TL_COUNT(names));
 }
 
-/* In a long OTLP document, a resource or a scope that follows its spans reaches back only within a chunk. */
-static void read_serving(fuzz_input input) {
-    input.may_differ = tl_slice_has(input.body, "\"resource");
-    read_traces(input);
-}
-
 static const char *const ctf_names[] = {"in/metadata", "in/chan_0", "in/chan_1", "in/index/chan_0.idx",
                                         "in/index/chan_1.idx"};
 
@@ -198,7 +192,7 @@ static const char *const index_questions[] = {ON_EVENTS, "io", "gpu", "requests"
 
 const fuzz_target fuzz_targets[] = {
     {"chrome", read_traces, chrome_questions},
-    {"serving", read_serving, serving_questions},
+    {"serving", read_traces, serving_questions},
     {"messagepack", read_traces, profile_questions},
     {"tsdl", read_ctf, metadata_questions},
     {"ctf2", read_ctf, metadata_questions},
