@@ -114,7 +114,10 @@ tl_inflate_status tl_inflate(tl_inflater *inflater, tl_slice *in, char *out, siz
         state->next_out = (uint8_t *)out;
         state->avail_out = (uint32_t)*length;
         int status = advance(inflater);
-        *in = tl_slice_from(*in, in->length - state->avail_in);
+        /* After some faults in a block's header, ISA-L's count has gone below 0. */
+        bool has_overrun = state->avail_in > in->length;
+        status = has_overrun ? ISAL_INVALID_BLOCK : status;
+        *in = tl_slice_from(*in, has_overrun ? in->length : in->length - state->avail_in);
         *length -= state->avail_out;
         m->failure = TL_MIN(status, 0);
     }

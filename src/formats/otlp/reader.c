@@ -261,8 +261,13 @@ static bool read_text(walk *w, tl_slice text, const tl_cutter *cutter, const tl_
     const char *end = tl_slice_end(text);
     w->cursor = (tl_json_cursor){text.data, text.data};
     while ((w->cursor.at = tl_pass_brackets(w->cursor.at, end)) < end) {
-        if (w->cursor.end <= w->cursor.at)
+        if (w->cursor.end <= w->cursor.at) {
             w->cursor.end = next_document(w->cursor.at + 1, end);
+            /* Spans that are found after damage must not take another document's origin. */
+            set_origin(w, IN_RESOURCE, (tl_json_token){TL_JSON_ABSENT});
+            set_origin(w, IN_SCOPE, (tl_json_token){TL_JSON_ABSENT});
+            w->spelling = OTLP_CAMEL;
+        }
         if (!read_document(w, cutter, sink, error))
             return false;
     }
@@ -323,8 +328,6 @@ static bool take(void *self, void *decoder, bool *last, tl_error *error) {
 
 static bool deliver(void *self, void *decoder, const tl_sink *sink, tl_error *error) {
     walk w = {decoder};
-    set_origin(&w, IN_RESOURCE, w.resource);
-    set_origin(&w, IN_SCOPE, w.scope);
     return read_text(&w, tl_buffer_slice(&w.d->chunk.text), self, sink, error) &&
            tl_chunk_finish(self, &w.d->chunk, sink, error);
 }
