@@ -1,6 +1,7 @@
 /* Makes the index, or brings it up to date: one fold, whose states are packers. */
 #include "analyses/analysis.h"
 #include "base/call.h"
+#include "base/system.h"
 #include "index/catalog.h"
 #include "index/targets.h"
 #include "index/upkeep.h"
@@ -28,6 +29,7 @@ typedef struct {
     index_targets targets;
     index_writer **writers; /* by target; new in each pass */
     bool *are_pending;      /* by source: it gets a new entry */
+    uint64_t edition;       /* of the entries of sections */
 } job;
 
 typedef struct {
@@ -142,10 +144,18 @@ static void count_source(const tl_source *source, uint64_t *figures) {
         count_source(source->members.items[i], figures);
 }
 
+/* Zeroed unless this process read a section of the source. */
+static index_section section_of(const job *j, size_t number) {
+    const tl_sections *sections = j->run->division.sections ? j->run->division.sections[number] : NULL;
+    return sections && sections->own < sections->count
+               ? (index_section){j->edition, sections->own, sections->count - 1}
+               : (index_section){0};
+}
+
 /* Of a team, each member tells of the sources that it wrote, and the first also of those that were kept. */
 static bool is_ours(const job *j, size_t number) {
     const tl_team *team = j->run->settings->team;
-    return !team || team->member == (j->are_pending[number] ? j->run->owners[number] : 0);
+    return !team || team->member == (j->are_pending[number] ? j->run->division.owners[number] : 0);
 }
 
 static bool list_source(const job *j, const index_shelf *shelf, tl_source *source, tl_slice path,
@@ -155,13 +165,19 @@ static bool list_source(const job *j, const index_shelf *shelf, tl_source *sourc
     if (!stamp)
         return false;
     *stamp = is_pending ? 0 : source->stamp.hash;
-    index_listing listing = {index_shelf_path(shelf, path), 0, j->run->index->company};
-    if (!is_ours(j, source->order >> 32) || (is_pending && !judge(source, &listing.flags)))
+    bool is_teller = is_ours(j, source->order >> 32);
+    index_listing listing = {index_shelf_path(shelf, path), 0, j->run->index->company,
+                             section_of(j, source->order >> 32)};
+    if (is_pending && !judge(source, &listing.flags))
         return true;
-    if (is_pending)
+    if (is_pending && (is_teller || listing.section.last))
         index_list_source(j->writers[target_of(j, source)], source, listing);
-    else if (j->run->index->is_suspended)
-        figures[BLOCKS] += tl_index_entry(j->run->index, source)->block_count;
+    if (!is_teller) {
+        figures[BLOCKS] += is_pending ? source->reading.index_blocks : 0;
+        return true;
+    }
+    if (!is_pending && j->run->index->is_suspended)
+        figures[BLOCKS] += index_blocks_of_all(tl_index_entry(j->run->index, source));
     bool holds_traces = source->reading.is_trace || source->reading.is_archive;
     figures[FILES] += holds_traces;
     figures[is_pending ? READ : KEPT] += holds_traces;
@@ -240,6 +256,12 @@ static bool check_request(const tl_run *run, tl_error *error) {
     return true;
 }
 
+/* Two teams may index one source at once, and cut it differently. */
+static bool choose_edition(job *j, tl_error *error) {
+    j->edition = tl_hash_mix((uint64_t)tl_monotonic_ns(), (uint64_t)getpid());
+    return tl_team_add_up(j->run, &j->edition, 1, error);
+}
+
 static bool build(job *j, tl_answer *answer, tl_error *error) {
     tl_run *run = j->run;
     /* The index is opened under the lock, so that another writer's work is seen. */
@@ -267,7 +289,7 @@ static bool build(job *j, tl_answer *answer, tl_error *error) {
     bool ok = s && flush(s, error);
     if (s)
         free_state(s);
-    return ok && finish(j, answer, error);
+    return ok && choose_edition(j, error) && finish(j, answer, error);
 }
 
 static bool answer_index(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {

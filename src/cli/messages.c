@@ -69,7 +69,8 @@ void cli_print_notices(const tl_result *result) {
         size_t kind = 0;
         while (kind < 31 && kinds[kind].name && strcmp(kinds[kind].name, notice->kind) != 0)
             kind++;
-        if (!strcmp(notice->kind, "hint") && !isatty(STDERR_FILENO))
+        /* A hint about one file belongs in a batch job's log too. */
+        if (!strcmp(notice->kind, "hint") && !notice->path && !isatty(STDERR_FILENO))
             continue;
         kinds[kind].name = notice->kind;
         if (!notice->path || ++kinds[kind].count <= NOTICES_OF_A_KIND)

@@ -4,8 +4,8 @@
  * source's chunks one at a time and in order, and should be light; the other two run side by side. */
 #pragma once
 
+#include "formats/sections.h"
 #include "input/find.h"
-#include "input/stream.h"
 #include "model/digest.h"
 
 /* How much of a source whose streams are in time order is wanted. Other sources are always read whole. */
@@ -16,7 +16,8 @@ typedef struct {
     tl_needs needs;
     size_t chunk_size; /* bytes, as a guide */
     bool thorough;     /* look for damage also in what was not asked for */
-    bool raw_args;     /* an index is being made: `args` may be unchecked, and empty for none */
+    bool makes_index;  /* `args` may be unchecked, and empty for none */
+    bool is_survey;    /* of sections: the facts for these needs are wanted, and no events */
     bool intersect;
     tl_read_depth depth;
     int64_t first_ns, last_ns; /* events outside may be left out */
@@ -51,7 +52,19 @@ typedef struct {
     /* Leaves the batch empty only at the stream's end. */
     bool (*fill)(void *cursor, tl_batch *batch, size_t rows, tl_error *error);
     void (*close)(void *cursor);
+    /* Whether an argument of that key may be found although `args` does not show it so. */
+    bool (*hides)(const tl_source *source, const char *key);
 } tl_stream_format;
+
+/* For a format whose sources can be read in sections; see sections.h. */
+typedef struct {
+    bool (*needs_survey)(const tl_read_plan *plan); /* may be NULL */
+    /* A reader of this process's section. `stream` has its bytes, or is NULL for a folder. NULL on failure,
+     * and also, with the error left at TL_OK, when the sections have failed. */
+    void *(*open)(const tl_read_plan *plan, tl_sections *sections, tl_stream *stream, tl_error *error);
+    /* Completes the source's `reading`. Every process must find alike whether the sections have failed. */
+    bool (*join)(const tl_read_plan *plan, tl_sections *sections, const tl_sink *sink, tl_error *error);
+} tl_section_format;
 
 /* A reader is one source's state, and a decoder is one thread's, holding the chunk in hand. */
 typedef struct {
@@ -71,6 +84,7 @@ typedef struct {
 
     const tl_folder_format *folders; /* instead of `open` */
     const tl_stream_format *streams;
+    const tl_section_format *sections;
 } tl_format;
 
 /* The table of formats: each NAME defines tl_NAME_format. They are tried in this order. Chrome JSON, which is
@@ -86,6 +100,8 @@ extern const tl_format *const tl_formats[TL_FORMAT_COUNT];
 
 /* The row of the format that claims the folder, plus 1; or 0. */
 size_t tl_format_of_folder(const char *path);
+/* A reader of the first format that takes the content, and that format's row. NULL as from `open`. */
+void *tl_open_any(const tl_read_plan *plan, tl_stream *stream, size_t *format, tl_error *error);
 bool tl_prepare_folders(tl_sources *sources, tl_error *error);
 /* What content of no known format looks like, as in "it is ...". */
 const char *tl_describe_content(tl_slice head);

@@ -13,6 +13,16 @@ size_t tl_format_of_folder(const char *path) {
     return 0;
 }
 
+void *tl_open_any(const tl_read_plan *plan, tl_stream *stream, size_t *format, tl_error *error) {
+    error->status = TL_OK;
+    for (*format = 0; *format < TL_FORMAT_COUNT; ++*format) {
+        void *reader = tl_formats[*format]->open ? tl_formats[*format]->open(plan, stream, error) : NULL;
+        if (reader || error->status != TL_OK)
+            return reader;
+    }
+    return NULL;
+}
+
 bool tl_prepare_folders(tl_sources *sources, tl_error *error) {
     for (size_t i = 0; i < TL_FORMAT_COUNT; i++)
         if (tl_formats[i]->folders && !tl_formats[i]->folders->prepare(sources, i, error))

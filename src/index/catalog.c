@@ -14,21 +14,30 @@ typedef struct {
     tl_dictionary folders;        /* those that were looked in */
     TL_ARRAY(bool) are_sheltered; /* by folder: it or one above has a shelf */
     tl_map entries;               /* stamp -> the newest entry */
-    tl_map paths;                 /* the hashes of entries' full paths */
-    tl_buffer cache;              /* empty if it holds nothing */
+    tl_map sections; /* (stamp, edition, number) -> entry, of sources that were read in sections */
+    tl_map paths;    /* the hashes of entries' full paths */
+    tl_buffer cache; /* empty if it holds nothing */
     tl_buffer text;
     size_t spare_files;
 } search;
 
+static bool put_entry(tl_map *map, const uint64_t *key, index_entry *entry) {
+    index_entry **slot = tl_map_put(map, key);
+    if (slot)
+        *slot = entry;
+    return slot;
+}
+
 static bool list_entries(search *s, const index_shelf *shelf) {
     for (size_t i = 0; i < shelf->segments.count; i++)
         for (size_t at = 0; at < shelf->segments.items[i]->entries.count; at++) {
-            const index_entry *entry = &shelf->segments.items[i]->entries.items[at];
-            const index_entry **slot = tl_map_put(&s->entries, &entry->stamp);
+            index_entry *entry = &shelf->segments.items[i]->entries.items[at];
+            uint64_t key[] = {entry->stamp, entry->section.edition, entry->section.number};
             index_entry_path(shelf, entry, &s->text);
-            if (!slot || !tl_map_put(&s->paths, (uint64_t[]){tl_hash_slice(tl_buffer_slice(&s->text))}))
+            if (!put_entry(&s->entries, key, entry) ||
+                (entry->section.last && !put_entry(&s->sections, key, entry)) ||
+                !tl_map_put(&s->paths, (uint64_t[]){tl_hash_slice(tl_buffer_slice(&s->text))}))
                 return false;
-            *slot = entry;
         }
     return true;
 }
@@ -64,6 +73,21 @@ static bool look_in(search *s, tl_slice home, bool *is_sheltered) {
     return true;
 }
 
+/* Gives the last section's entry, with the flags of all; NULL if any is missing. */
+static const index_entry *link_sections(const search *s, const index_entry *any) {
+    const index_entry *earlier = NULL;
+    for (size_t number = 0; number <= any->section.last; number++) {
+        index_entry *const *entry =
+            tl_map_find(&s->sections, (uint64_t[]){any->stamp, any->section.edition, number});
+        if (!entry)
+            return NULL;
+        (*entry)->earlier = earlier;
+        (*entry)->flags |= earlier ? earlier->flags : 0;
+        earlier = *entry;
+    }
+    return earlier;
+}
+
 static bool match(search *s, const tl_source *source, tl_slice full_path, bool is_given) {
     index_match *found = &s->index->matches[source->order >> 32];
     found->has_shelf = is_given;
@@ -71,7 +95,8 @@ static bool match(search *s, const tl_source *source, tl_slice full_path, bool i
         !look_in(s, source->folder_format ? full_path : index_parent(full_path), &found->has_shelf))
         return false;
     const index_entry *const *entry = tl_map_find(&s->entries, &source->stamp.hash);
-    found->entry = entry ? *entry : NULL;
+    found->entry = !entry ? NULL : (*entry)->section.last ? link_sections(s, *entry) : *entry;
+    found->is_incomplete = entry && !found->entry;
     found->has_changed = !entry && tl_map_find(&s->paths, (uint64_t[]){tl_hash_slice(full_path)});
     return true;
 }
@@ -101,6 +126,7 @@ tl_index *tl_index_open(const tl_sources *sources, char *const *paths, const cha
     *index = (tl_index){sources, .matches = calloc(sources->list.count + 1, sizeof *index->matches)};
     search s = {.index = index,
                 .entries = tl_map_make(1, sizeof(index_entry *)),
+                .sections = tl_map_make(3, sizeof(index_entry *)),
                 .paths = tl_map_make(1, 0),
                 .spare_files = MOST_OPEN_FILES};
     if (index_cache(&s.cache) && access(tl_buffer_string(&s.cache), F_OK))
@@ -110,6 +136,7 @@ tl_index *tl_index_open(const tl_sources *sources, char *const *paths, const cha
     tl_dictionary_free(&s.folders);
     free(s.are_sheltered.items);
     tl_map_free(&s.entries);
+    tl_map_free(&s.sections);
     tl_map_free(&s.paths);
     tl_buffer_free(&s.cache);
     tl_buffer_free(&s.text);
@@ -134,7 +161,10 @@ void tl_index_free(tl_index *index) {
 
 const index_entry *tl_index_entry(const tl_index *index, const tl_source *source) {
     const index_entry *entry = index->matches[source->order >> 32].entry;
-    return entry && entry->segment->health != INDEX_DAMAGED ? entry : NULL;
+    for (const index_entry *section = entry; section; section = section->earlier)
+        if (section->segment->health == INDEX_DAMAGED)
+            return NULL;
+    return entry;
 }
 
 bool tl_index_is_current(const tl_index *index, const tl_source *source) {
@@ -165,11 +195,13 @@ bool tl_index_check_strings(tl_index *index, tl_error *error) {
 }
 
 /* Its packets have time bounds of their own, and only its reader knows its classes, scopes and clocks. */
-static bool needs_own_streams(const tl_read_plan *plan) {
-    bool has_scopes = false;
+static bool needs_own_streams(const tl_source *source, const tl_read_plan *plan) {
+    bool needs_classes = false;
     for (size_t i = 0; i < plan->needs.arg_count; i++)
-        has_scopes |= plan->needs.arg_scopes[i] != TL_IN_ARGS;
-    return has_scopes || plan->needs.picker || plan->intersect || plan->thorough ||
+        needs_classes |=
+            plan->needs.arg_scopes[i] != TL_IN_ARGS ||
+            (plan->needs.arg_keys[i] && tl_streams_of(source)->hides(source, plan->needs.arg_keys[i]));
+    return needs_classes || plan->needs.picker || plan->intersect || plan->thorough ||
            plan->depth != TL_READ_ALL || plan->first_ns != INT64_MIN || plan->last_ns != INT64_MAX;
 }
 
@@ -182,12 +214,12 @@ bool tl_index_serves(const tl_index *index, const tl_source *source, const tl_re
     bool reads_hashes = columns & TL_BORROWED_COLUMNS;
     if (reads_hashes && !tl_index_is_current(index, source))
         return false;
-    if (plan->raw_args)
+    if (plan->makes_index)
         return true;
     if (entry->flags & INDEX_IRREGULAR_ARGS && (reads_hashes || columns & (TL_NEED_HOST | TL_NEED_RANK)))
         return false;
     return !(entry->flags & INDEX_UNFAITHFUL) &&
-           !(tl_streams_of(source) && (source->shift_ns || needs_own_streams(plan)));
+           !(tl_streams_of(source) && (source->shift_ns || needs_own_streams(source, plan)));
 }
 
 bool tl_index_has_new_faults(tl_index *index) {
@@ -200,7 +232,8 @@ bool tl_index_has_new_faults(tl_index *index) {
 }
 
 uint64_t tl_index_fingerprint(const tl_index *index, const tl_source *source) {
-    return tl_hash_slice(tl_index_entry(index, source)->blocks);
+    const index_entry *entry = tl_index_entry(index, source);
+    return tl_hash_mix(tl_hash_slice(entry->blocks), entry->section.edition);
 }
 
 void tl_index_suspend(tl_index *index) {
@@ -209,8 +242,8 @@ void tl_index_suspend(tl_index *index) {
 
 void tl_index_distrust(tl_index *index) {
     for (size_t i = 0; i < index->sources->list.count; i++)
-        if (index->matches[i].entry)
-            index->matches[i].entry->segment->health = INDEX_DAMAGED;
+        for (const index_entry *entry = index->matches[i].entry; entry; entry = entry->earlier)
+            entry->segment->health = INDEX_DAMAGED;
     tl_index_has_new_faults(index);
 }
 
@@ -239,7 +272,7 @@ void tl_index_explain(tl_index *index, tl_notices *notices) {
     for (size_t i = 0; i < index->sources->list.count; i++) {
         const index_match *found = &index->matches[i];
         const tl_source *source = index->sources->list.items[i];
-        has_entries |= found->entry || found->has_changed;
+        has_entries |= found->entry || found->has_changed || found->is_incomplete;
         if (found->has_shelf && !found->entry && (source->reading.is_trace || source->reading.is_archive) &&
             !counts[found->has_changed]++)
             first_paths[found->has_changed] = source->path;

@@ -7,6 +7,7 @@
 typedef struct {
     const index_entry *entry; /* NULL if there is none for the source as it is now */
     bool has_changed;         /* there is one for its path */
+    bool is_incomplete;       /* it has entries for only some of its sections */
     bool has_shelf;           /* of a folder above it, or a given one */
 } index_match;
 
@@ -19,8 +20,15 @@ struct tl_index {
     size_t known_faults;
 };
 
-/* NULL if the source has none that is sound and up to date. */
+/* NULL if the source has none that is sound and up to date. Of one in sections, the last section's. */
 const index_entry *tl_index_entry(const tl_index *index, const tl_source *source);
+static inline size_t index_blocks_of_all(const index_entry *entry) {
+    size_t count = 0;
+    for (; entry; entry = entry->earlier)
+        count += entry->block_count;
+    return count;
+}
+
 /* By its real path; NULL if it was not met. */
 const index_shelf *tl_index_shelf(const tl_index *index, const char *folder);
 /* Marks the segments whose strings are damaged. Fails only for want of memory. */

@@ -3,6 +3,7 @@
  *     signature   block...   page of strings...   directory   place of the directory
  *
  * The directory has an entry for each source: its path and stamp, what reading it taught, and its blocks.
+ * A source that several processes read in sections has an entry in the segment of each.
  * Before those it lists lexicons, which are pages of strings: one for each segment that went into this one.
  * A block holds events of one source that are close in time. It is a row of parts, and then a head with its
  * statistics and the parts' places. Every byte lies under a checksum, which is kept with its place. */
@@ -12,7 +13,7 @@
 
 /* Raise it when the layout changes, or what a format makes of a file. Each release has its own, too. */
 #define INDEX_FAMILY "tracelode index "
-#define INDEX_SIGNATURE INDEX_FAMILY "1 " TL_VERSION "\n"
+#define INDEX_SIGNATURE INDEX_FAMILY "2 " TL_VERSION "\n"
 
 enum { INDEX_BLOCK_ROWS = 1 << 14, INDEX_MOST_ROWS = 2 * INDEX_BLOCK_ROWS, INDEX_PAGE_STRINGS = 1 << 10 };
 

@@ -10,15 +10,17 @@ enum { MOST_BLOCKS = 64 };
 
 typedef struct {
     const tl_read_plan *plan;
-    const index_entry *entry;
     tl_source *source;
     tl_block_share share;
+    size_t next, total;       /* among the blocks of all sections */
+    const index_entry *entry; /* of the section in hand */
     tl_wire blocks;
-    size_t next;
+    size_t left; /* in it */
 } reader;
 
 typedef struct {
     index_unpacker *unpacker;
+    const index_entry *entry;
     index_block blocks[MOST_BLOCKS];
     size_t count;
 } decoder;
@@ -34,15 +36,23 @@ static tl_source *source_of(const reader *r, index_block block) {
     return block.member ? r->source->members.items[block.member - 1] : r->source;
 }
 
-static bool count_blocks(const reader *r) {
-    tl_wire blocks = r->blocks;
-    for (size_t i = 0; i < r->entry->block_count; i++) {
-        index_block block = index_read_block(&blocks);
-        if (blocks.is_broken || block.member > r->source->members.count || !block.rows)
-            return false;
-        source_of(r, block)->reading.index_blocks++;
+static bool count_blocks(const reader *r, tl_error *error) {
+    for (const index_entry *entry = r->entry; entry; entry = entry->earlier) {
+        tl_wire blocks = {entry->blocks};
+        for (size_t i = 0; i < entry->block_count; i++) {
+            index_block block = index_read_block(&blocks);
+            if (blocks.is_broken || block.member > r->source->members.count || !block.rows)
+                return index_fail_damaged(entry->segment, error);
+            source_of(r, block)->reading.index_blocks++;
+        }
     }
     return true;
+}
+
+static void begin_section(reader *r, const index_entry *entry) {
+    r->entry = entry;
+    r->blocks = (tl_wire){entry->blocks};
+    r->left = entry->block_count;
 }
 
 void *tl_index_replay(const tl_index *index, const tl_read_plan *plan, tl_source *source,
@@ -50,13 +60,15 @@ void *tl_index_replay(const tl_index *index, const tl_read_plan *plan, tl_source
     const index_entry *entry = tl_index_entry(index, source);
     tl_wire record = {entry->record};
     reader *r = malloc(sizeof *r);
-    if (r)
-        *r = (reader){plan, entry, source, share, {entry->blocks}};
+    if (r) {
+        *r = (reader){plan, source, share, .total = index_blocks_of_all(entry)};
+        begin_section(r, entry);
+    }
     if (!r || !tl_source_restore(&record, source, plan->pool, touched_columns(plan)))
         tl_out_of_memory(error);
-    else if (record.is_broken || !count_blocks(r))
+    else if (record.is_broken)
         index_fail_damaged(entry->segment, error);
-    else
+    else if (count_blocks(r, error))
         return r;
     free(r);
     return NULL;
@@ -88,17 +100,19 @@ static bool take(void *self, void *in_hand, bool *last, tl_error *error) {
     reader *r = self;
     decoder *d = in_hand;
     size_t first = r->next;
-    size_t total = r->entry->block_count;
+    if (!r->left && r->entry->earlier)
+        begin_section(r, r->entry->earlier);
+    d->entry = r->entry;
     d->count = 0;
-    for (bool is_full = false; !is_full && r->next < total;) {
+    for (bool is_full = false; !is_full && r->left; r->left--) {
         index_block block = index_read_block(&r->blocks);
         if (r->next++ % r->share.size != r->share.first)
             continue;
         d->blocks[d->count++] = block;
         is_full = d->count == MOST_BLOCKS || (r->plan->depth == TL_READ_ALL && may_be_in_range(r, block));
     }
-    *r->plan->bytes_read += total ? r->source->size / total * (r->next - first) : r->source->size;
-    *last = r->next == total;
+    *r->plan->bytes_read += r->total ? r->source->size / r->total * (r->next - first) : r->source->size;
+    *last = r->next == r->total;
     return true;
 }
 
@@ -107,9 +121,9 @@ static bool deliver(void *self, void *in_hand, const tl_sink *sink, tl_error *er
     decoder *d = in_hand;
     bool ok = true;
     for (const index_block *block = d->blocks; ok && block < d->blocks + d->count; block++)
-        ok = r->plan->raw_args
-                 ? index_check_block(d->unpacker, r->entry, *block, error)
-                 : index_unpack(d->unpacker, r->entry, *block, source_of(r, *block), sink, error);
+        ok = r->plan->makes_index
+                 ? index_check_block(d->unpacker, d->entry, *block, error)
+                 : index_unpack(d->unpacker, d->entry, *block, source_of(r, *block), sink, error);
     return ok;
 }
 

@@ -72,6 +72,9 @@ static bool read_entries(index_segment *segment, tl_wire *wire) {
         tl_wire_bytes(wire, &entry.stamp, sizeof entry.stamp);
         entry.flags = (unsigned)tl_wire_number(wire);
         entry.company = tl_wire_number(wire);
+        entry.section.edition = tl_wire_number(wire);
+        entry.section.last = tl_wire_below(wire, UINT32_MAX);
+        entry.section.number = tl_wire_below(wire, entry.section.last + 1);
         entry.record = tl_wire_text(wire);
         entry.block_count = tl_wire_count(wire);
         entry.bytes = tl_wire_number(wire);

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     const index_shelf *shelf;
     const tl_map *stamps;
-    tl_map seen; /* the hashes of the paths of newer entries */
+    tl_map editions; /* the hash of a path -> that of its newest entry */
+    tl_map seen;     /* (the hash of a path, a section's number) of newer entries */
     tl_buffer path;
     uint64_t removed;
 } survey;
@@ -33,12 +34,19 @@ static bool is_current(survey *s, const index_entry *entry, uint64_t path_hash) 
     struct stat status;
     if (stat(tl_buffer_string(&s->path), &status)) {
         bool is_gone = errno == ENOENT || errno == ENOTDIR;
-        s->removed += is_gone && entry->block_count;
+        s->removed += is_gone && (entry->section.last ? !entry->section.number : entry->block_count);
         return !is_gone;
     }
     tl_stamp stamp = {0};
     tl_stamp_add(&stamp, &status, 0);
     return S_ISDIR(status.st_mode) || stamp.hash == entry->stamp;
+}
+
+static bool note_live(survey *s, const uint64_t *key, uint64_t edition) {
+    uint64_t *newest = tl_map_put(&s->editions, key);
+    if (newest)
+        *newest = edition;
+    return newest && tl_map_put(&s->seen, key);
 }
 
 static bool take_census(survey *s, census *c) {
@@ -48,8 +56,11 @@ static bool take_census(survey *s, census *c) {
         const index_entry *entry = &c->segment->entries.items[i];
         index_entry_path(s->shelf, entry, &s->path);
         uint64_t hash = tl_hash_slice(tl_buffer_slice(&s->path));
-        c->are_live[i] = !tl_map_find(&s->seen, &hash) && is_current(s, entry, hash);
-        if (s->path.failed || (c->are_live[i] && !tl_map_put(&s->seen, &hash)))
+        uint64_t key[] = {hash, entry->section.number};
+        const uint64_t *newest = tl_map_find(&s->editions, &hash);
+        c->are_live[i] = (!newest || *newest == entry->section.edition) && !tl_map_find(&s->seen, key) &&
+                         is_current(s, entry, hash);
+        if (s->path.failed || (c->are_live[i] && !note_live(s, key, entry->section.edition)))
             return false;
         uint64_t bytes = entry->bytes + entry->record.length;
         c->live_count += c->are_live[i];
@@ -84,7 +95,10 @@ bool index_publish_and_tidy(index_writer *writer, const index_shelf *shelf, cons
                             uint64_t *removed, tl_error *error) {
     size_t count = shelf->segments.count;
     census *all = calloc(count + 1, sizeof *all);
-    survey s = {.shelf = shelf, .stamps = stamps, .seen = tl_map_make(1, 0)};
+    survey s = {.shelf = shelf,
+                .stamps = stamps,
+                .editions = tl_map_make(1, sizeof(uint64_t)),
+                .seen = tl_map_make(2, 0)};
     bool ok = all;
     for (size_t i = count; ok && i-- > 0;) {
         all[i].segment = shelf->segments.items[i];
@@ -101,6 +115,7 @@ bool index_publish_and_tidy(index_writer *writer, const index_shelf *shelf, cons
         index_remove_drafts(shelf->folder);
     *removed = s.removed;
     free(all);
+    tl_map_free(&s.editions);
     tl_map_free(&s.seen);
     tl_buffer_free(&s.path);
     return ok;

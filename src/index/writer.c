@@ -140,6 +140,9 @@ static void add_entry(index_writer *w, const index_entry *entry) {
     tl_wire_add_bytes(out, &entry->stamp, sizeof entry->stamp);
     tl_wire_add_number(out, entry->flags);
     tl_wire_add_number(out, entry->flags & INDEX_BORROWS_HASHES ? entry->company : 0);
+    tl_wire_add_number(out, entry->section.edition);
+    tl_wire_add_number(out, entry->section.last);
+    tl_wire_add_number(out, entry->section.number);
     tl_wire_add_text(out, entry->record);
     tl_wire_add_number(out, entry->block_count);
     tl_wire_add_number(out, entry->bytes);
@@ -162,10 +165,12 @@ void index_list_source(index_writer *w, tl_source *source, index_listing listing
                          .stamp = source->stamp.hash,
                          .company = listing.company,
                          .flags = known->flags | listing.flags,
+                         .section = listing.section,
                          .block_count = known->blocks.count};
     tl_buffer record = {0};
     tl_buffer blocks = {0};
-    tl_source_save(&record, source, w->pool);
+    if (entry.section.number == entry.section.last)
+        tl_source_save(&record, source, w->pool);
     for (size_t i = 0; i < known->blocks.count; i++) {
         const index_block *block = &known->blocks.items[i];
         tl_source *own = block->member ? source->members.items[block->member - 1] : source;

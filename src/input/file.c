@@ -11,6 +11,7 @@
 typedef struct {
     tl_stream stream;
     int descriptor;
+    uint64_t end; /* at most the size first seen, so that every pass over a growing file reads the same */
     _Atomic uint64_t *bytes_read;
 } file_stream;
 
@@ -31,8 +32,7 @@ static size_t produce_file(tl_stream *stream, char *out, size_t capacity) {
     if (stream->source->is_pipe) {
         count = read_some(file->descriptor, out, capacity);
     } else {
-        /* Up to the size first seen, so that every pass over a growing file reads the same bytes. */
-        capacity = TL_MIN(capacity, stream->source->size - stream->produced);
+        capacity = TL_MIN(capacity, file->end - stream->produced);
         count = (ssize_t)tl_read_at(file->descriptor, out, capacity, stream->produced);
         count = !count && errno ? -1 : count;
     }
@@ -63,15 +63,22 @@ tl_stream *tl_file_open(tl_source *source, _Atomic uint64_t *bytes_read) {
         errno = reason;
         return NULL;
     }
+    file->end = source->size;
     file->bytes_read = bytes_read;
     file->stream.produce = produce_file;
     file->stream.release = release_file;
     return &file->stream;
 }
 
+void tl_file_narrow(tl_stream *stream, uint64_t begin, uint64_t end) {
+    stream->produced = begin;
+    ((file_stream *)stream)->end = end;
+}
+
 bool tl_file_size(const tl_stream *stream, uint64_t *size) {
-    *size = stream->source->size;
-    return stream->produce == produce_file && !stream->source->is_pipe;
+    bool is_regular = stream->produce == produce_file && !stream->source->is_pipe;
+    *size = is_regular ? ((const file_stream *)stream)->end : 0;
+    return is_regular;
 }
 
 size_t tl_file_read_at(const tl_stream *stream, char *out, size_t length, uint64_t offset) {

@@ -19,7 +19,7 @@ static void notice(gzip_stream *gzip, tl_notice_kind kind, size_t pending, const
 }
 
 static bool is_header(const char *bytes) {
-    return !memcmp(bytes, "\x1F\x8B\x08", 3) && !(bytes[3] & 0xE0);
+    return !memcmp(bytes, TL_GZIP_MAGIC, 3) && !(bytes[3] & 0xE0);
 }
 
 /* Zeros between or after members are padding, as tapes and some file systems leave it. */

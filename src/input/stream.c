@@ -80,7 +80,7 @@ static bool is_utf16(tl_slice head) {
 static bool is_zstd(tl_slice head) {
     bool skippable =
         head.length >= 4 && (head.data[0] & 0xF0) == 0x50 && !memcmp(head.data + 1, "\x2A\x4D\x18", 3);
-    return skippable || tl_slice_starts(head, TL_LITERAL("\x28\xB5\x2F\xFD"));
+    return skippable || tl_slice_starts(head, TL_LITERAL(TL_ZSTD_MAGIC));
 }
 
 static bool is_xz_or_bzip2(tl_slice head) {
@@ -92,7 +92,7 @@ static bool is_xz_or_bzip2(tl_slice head) {
 tl_stream *tl_stream_unwrap(tl_stream *inner) {
     for (int layers = 0; inner && layers < MAX_LAYERS; layers++) {
         tl_slice head = tl_stream_peek(inner, 10);
-        if (tl_slice_starts(head, TL_LITERAL("\x1F\x8B\x08")))
+        if (tl_slice_starts(head, TL_LITERAL(TL_GZIP_MAGIC)))
             inner = tl_gzip_open(inner);
         else if (is_zstd(head))
             inner = tl_zstd_open(inner);

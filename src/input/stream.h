@@ -36,12 +36,17 @@ bool tl_stream_load(tl_stream *stream, size_t limit);
 
 /* Files. `bytes_read` counts progress. NULL with errno set on failure. */
 tl_stream *tl_file_open(tl_source *source, _Atomic uint64_t *bytes_read);
-/* Whether the stream is a regular file, which any thread may read by range; if so, its size. */
+/* Before anything is read from a regular file: leaves out the bytes before `begin`, and those from `end`. */
+void tl_file_narrow(tl_stream *stream, uint64_t begin, uint64_t end);
+/* Whether the stream is a regular file, which any thread may read by range; if so, where it ends. */
 bool tl_file_size(const tl_stream *stream, uint64_t *size);
 /* As tl_read_at. */
 size_t tl_file_read_at(const tl_stream *stream, char *out, size_t length, uint64_t offset);
 /* Copies a pipe to a temporary file, so that it can be read more than once. */
 bool tl_file_spool(tl_source *source, tl_error *error);
+
+#define TL_GZIP_MAGIC "\x1F\x8B\x08"
+#define TL_ZSTD_MAGIC "\x28\xB5\x2F\xFD"
 
 /* Adds the layers that the content calls for, until plain bytes come out. NULL without memory.
  * These and the layers below take over `inner`, also when they fail. */

@@ -26,6 +26,15 @@ tl_source *tl_source_new(const char *path) {
     return source;
 }
 
+tl_source *tl_source_double(const tl_source *source) {
+    tl_source *copy = tl_source_new(source->path);
+    if (copy) {
+        copy->size = source->size;
+        copy->descriptor = source->descriptor;
+    }
+    return copy;
+}
+
 void tl_source_free(tl_source *source) {
     if (!source)
         return;

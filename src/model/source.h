@@ -69,7 +69,8 @@ typedef struct tl_source {
     int64_t shift_ns; /* added to its events' times */
     int descriptor;   /* standard input or a spooled copy; -1 to open `path` */
     bool owns_descriptor;
-    bool is_pipe; /* it can be read only once */
+    bool is_pipe;        /* it can be read only once */
+    bool is_indivisible; /* a team has found that it cannot be read in sections */
     tl_refusal refusal;
     int refusal_errno;
     size_t folder_format; /* as tl_format_of_folder gives it */
@@ -82,6 +83,8 @@ typedef struct tl_source {
 } tl_source;
 
 tl_source *tl_source_new(const char *path);
+/* The same file, to be looked at without leaving notices or facts. NULL without memory. */
+tl_source *tl_source_double(const tl_source *source);
 void tl_source_free(tl_source *source);
 /* An archive's member by its index, made when first met. NULL without memory. */
 tl_source *tl_source_member(tl_source *archive, size_t index, const char *name);

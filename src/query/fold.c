@@ -79,7 +79,7 @@ void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error) {
     /* A strict run must meet any damage before it gives its first row. */
     tl_read_plan plan =
         tl_run_plan(run, &needs, fold->leaves_streams && !run->strict ? TL_READ_NONE : TL_READ_ALL);
-    plan.raw_args = fold->makes_index;
+    plan.makes_index = fold->makes_index;
     if (fold->selects_itself) {
         plan.first_ns = INT64_MIN;
         plan.last_ns = INT64_MAX;
@@ -108,12 +108,11 @@ bool tl_read_files(tl_run *run, const tl_file_reader *reader, tl_error *error) {
     if (!find_sources(run, error))
         return false;
     tl_pass_reset(run);
-    tl_scan scan = {&run->sources,
-                    tl_run_plan(run, &(tl_needs){0}, TL_READ_ALL),
-                    run->jobs,
-                    NULL,
-                    run->settings->progress,
-                    run->settings->progress_context,
-                    reader};
+    tl_scan scan = {.sources = &run->sources,
+                    .plan = tl_run_plan(run, &(tl_needs){0}, TL_READ_ALL),
+                    .jobs = run->jobs,
+                    .progress = run->settings->progress,
+                    .progress_context = run->settings->progress_context,
+                    .files = reader};
     return tl_scan_run(&scan, error) && tl_outcome_check_output(run, error);
 }

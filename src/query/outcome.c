@@ -142,12 +142,16 @@ unsigned tl_outcome_late_columns(const tl_run *run) {
 
 void tl_outcome_take_notices(tl_run *run, tl_notices *into) {
     tl_source_walk walk = {0};
-    for (tl_source *source; (source = tl_next_source(run, &walk));)
+    for (tl_source *source; (source = tl_next_source(run, &walk));) {
         tl_notices_move(into, &source->reading.notices);
+        tl_notices_add(into, TL_NOTICE_HINT, source->path, TL_NO_OFFSET,
+                       source->is_indivisible && run->names_indivisible,
+                       "one process read all of it; once it is indexed, all share it");
+    }
     tl_notices_move(into, &run->notices);
     if (run->index)
         tl_index_explain(run->index, into);
     tl_notices_add(into, TL_NOTICE_HINT, NULL, TL_NO_OFFSET, run->wants_index,
                    "after 'tracelode index' on these paths, questions need not read them again");
-    run->wants_index = false;
+    run->wants_index = run->names_indivisible = false;
 }

@@ -1,7 +1,9 @@
 #include "query/pass.h"
 
 #include "base/system.h"
+#include "query/division.h"
 #include "query/outcome.h"
+#include "query/rounds.h"
 #include "query/selection.h"
 #include "query/team.h"
 
@@ -91,7 +93,7 @@ static bool lacks_index(const tl_run *run) {
     return false;
 }
 
-static bool scan_lanes(tl_run *run, const tl_read_plan *plan, tl_division division, lane *lanes,
+static bool scan_lanes(tl_run *run, const tl_read_plan *plan, lane *lanes, bool *must_repeat,
                        tl_error *error) {
     tl_sink *sinks = calloc(TL_MAX(run->jobs, 1), sizeof *sinks);
     if (!sinks)
@@ -107,16 +109,17 @@ static bool scan_lanes(tl_run *run, const tl_read_plan *plan, tl_division divisi
                     .progress = run->settings->progress,
                     .progress_context = run->settings->progress_context,
                     .index = run->index,
-                    .division = division};
-    bool ok = tl_scan_run(&scan, error) && (!tl_pool_failed(run->pool) || tl_out_of_memory(error));
+                    .division = run->division};
+    bool ok = tl_read_sections(run, scan, must_repeat, error) && !*must_repeat && tl_scan_run(&scan, error) &&
+              (!tl_pool_failed(run->pool) || tl_out_of_memory(error));
     free(sinks);
-    run->wants_index |= run->settings->for_people && !plan->raw_args &&
+    run->wants_index |= run->settings->for_people && !plan->makes_index &&
                         tl_monotonic_ns() - start_ns >= slow_pass_ns() && lacks_index(run);
     return ok;
 }
 
-static bool fold_lanes(tl_run *run, const tl_read_plan *plan, tl_division division, const tl_fold *fold,
-                       void **state, tl_error *error) {
+static bool fold_lanes(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state,
+                       bool *must_repeat, tl_error *error) {
     lane *lanes = aligned_alloc(_Alignof(lane), run->jobs * sizeof *lanes);
     if (!lanes)
         return tl_out_of_memory(error);
@@ -128,7 +131,7 @@ static bool fold_lanes(tl_run *run, const tl_read_plan *plan, tl_division divisi
                           .tally = tl_tally_empty()};
         ok = ok && (!fold || lanes[i].state || tl_out_of_memory(error));
     }
-    ok = ok && scan_lanes(run, plan, division, lanes, error);
+    ok = ok && scan_lanes(run, plan, lanes, must_repeat, error);
     run->tally = tl_tally_empty();
     for (size_t i = run->jobs; i-- > 0;) {
         tl_tally_merge(&run->tally, &lanes[i].tally);
@@ -151,22 +154,22 @@ static void discard(const tl_fold *fold, void **state) {
     *state = NULL;
 }
 
-/* `*has_fault` says that the pass failed, and that the next will do without the part of the index at fault.
- */
+/* `*must_repeat` says that the pass failed, and that the next will do without what was at fault: a part of
+ * the index, or the cutting of a source. */
 static bool try_pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state,
-                     bool *has_fault, tl_error *error) {
-    tl_division division = {0};
-    *has_fault = false;
+                     bool *must_repeat, tl_error *error) {
+    *must_repeat = false;
     *state = NULL;
+    tl_division_free(&run->division);
     bool ok = (!fold || !fold->start || fold->start(fold->context, error)) &&
-              tl_team_divide(run, plan, &division, error) &&
-              fold_lanes(run, plan, division, fold, state, error);
-    *has_fault = !ok && error->status == TL_ERROR_DAMAGED && tl_index_has_new_faults(run->index);
-    if ((ok || *has_fault) && !tl_team_compare(run, &division, has_fault, error))
-        ok = *has_fault = false;
-    free(run->owners);
-    run->owners = division.owners;
-    ok = ok && !*has_fault && tl_outcome_check(run, error) && tl_outcome_check_output(run, error) &&
+              tl_divide(run, plan, &run->division, error) &&
+              fold_lanes(run, plan, fold, state, must_repeat, error);
+    if (*must_repeat)
+        return false;
+    *must_repeat = !ok && error->status == TL_ERROR_DAMAGED && tl_index_has_new_faults(run->index);
+    if ((ok || *must_repeat) && !tl_team_compare(run, must_repeat, error))
+        ok = *must_repeat = false;
+    ok = ok && !*must_repeat && tl_outcome_check(run, error) && tl_outcome_check_output(run, error) &&
          tl_check_clocks(run, error);
     if (!ok)
         discard(fold, state);
@@ -175,8 +178,8 @@ static bool try_pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold,
 
 static bool sound_pass(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state,
                        tl_error *error) {
-    for (bool has_fault = true; has_fault;)
-        if (try_pass(run, plan, fold, state, &has_fault, error))
+    for (bool must_repeat = true; must_repeat;)
+        if (try_pass(run, plan, fold, state, &must_repeat, error))
             return true;
     return false;
 }

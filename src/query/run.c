@@ -1,6 +1,7 @@
 #include "query/run.h"
 
 #include "base/system.h"
+#include "query/division.h"
 #include "query/window.h"
 
 #include <stdlib.h>
@@ -120,7 +121,7 @@ void tl_run_free(tl_run *run) {
     tl_notices_free(&run->notices);
     free(run->periods.items);
     tl_filter_free(&run->filter);
-    free(run->owners);
+    tl_division_free(&run->division);
     tl_index_free(run->index);
     tl_sources_free(&run->sources);
     tl_pool_free(run->pool);

@@ -5,6 +5,7 @@
 #include "model/table.h"
 #include "query/filter.h"
 #include "query/moment.h"
+#include "query/scan.h"
 #include "query/settings.h"
 
 /* What a pass saw, beside what the analysis made of it. */
@@ -26,8 +27,9 @@ typedef struct {
     tl_pool *pool;
     tl_sources sources;
     bool has_sources;
-    tl_index *index;  /* NULL until events are first wanted */
-    bool wants_index; /* a pass was slow, and an index would have spared it */
+    tl_index *index;        /* NULL until events are first wanted */
+    bool wants_index;       /* a pass was slow, and an index would have spared it */
+    bool names_indivisible; /* a hint tells of each source that a team could not cut */
 
     size_t jobs, chunk_size, memory;
     size_t limit;                /* 0 for none */
@@ -43,7 +45,7 @@ typedef struct {
     TL_ARRAY(tl_period_window) periods;
     int64_t covered_first_ns, covered_last_ns; /* what the answer is about, where an analysis has set it */
 
-    uint32_t *owners; /* these three are of the last pass; this one as in tl_division */
+    tl_division division; /* these three are of the last pass */
     _Atomic uint64_t bytes_read;
     tl_event_tally tally;
     tl_notices notices; /* about the answer; the sources hold their own */

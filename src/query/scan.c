@@ -100,6 +100,19 @@ static bool take_shifted(void *self, tl_batch *batch, tl_error *error) {
     return tl_shift_batch(batch, error) && sink->take(sink->context, batch, error);
 }
 
+static bool take_nothing(void *self, tl_batch *batch, tl_error *error) {
+    (void)self, (void)batch, (void)error;
+    return true;
+}
+
+/* Readers that choose by time apply a shift themselves. */
+static tl_sink sink_for(worker *w, size_t format) {
+    const tl_scan *request = w->scan->request;
+    return request->plan.is_survey                          ? (tl_sink){take_nothing}
+           : format == INDEX || tl_formats[format]->streams ? request->sinks[w->index]
+                                                            : (tl_sink){take_shifted, w};
+}
+
 /* Every ticket passes both turns, after a failure too, so that nobody waits for ever. */
 static void read_chunk(worker *w, task *t, void *decoder) {
     const tl_format *format = format_at(t->format);
@@ -119,9 +132,7 @@ static void read_chunk(worker *w, task *t, void *decoder) {
         ok = ok && !s->failed && check(w, format->stitch(t->reader, decoder, &w->error));
         tl_turns_pass(&t->stitching);
     }
-    /* Readers that choose by time apply a shift themselves. */
-    bool shifts_itself = format->streams || t->format == INDEX;
-    tl_sink sink = shifts_itself ? s->request->sinks[w->index] : (tl_sink){take_shifted, w};
+    tl_sink sink = sink_for(w, t->format);
     if (ok)
         check(w, format->deliver(t->reader, decoder, &sink, &w->error));
 }
@@ -149,31 +160,52 @@ static void read_task(worker *w, size_t format, void *reader) {
     tl_turns_destroy(&t.stitching);
 }
 
+/* No reader and no error means that there is nothing to read. */
+static void read_opened(worker *w, size_t format, void *reader) {
+    if (reader)
+        read_task(w, format, reader);
+    else
+        check(w, w->error.status == TL_OK);
+}
+
 static void read_trace(worker *w, tl_stream *stream) {
     tl_source *source = stream->source;
     tl_slice head = tl_stream_peek(stream, 1);
     source->reading.is_empty = !head.length;
     source->reading.content = tl_describe_content((tl_slice){head.data, TL_MIN(head.length, 256)});
-    w->error.status = TL_OK;
-    for (size_t format = 0; head.length && format < TL_FORMAT_COUNT; format++) {
-        void *reader = tl_formats[format]->open
-                           ? tl_formats[format]->open(&w->scan->request->plan, stream, &w->error)
-                           : NULL;
-        if (reader)
-            read_task(w, format, reader);
-        if (reader || !check(w, w->error.status == TL_OK))
-            return;
-    }
+    if (!head.length)
+        return;
+    size_t format;
+    void *reader = tl_open_any(&w->scan->request->plan, stream, &format, &w->error);
+    read_opened(w, format, reader);
 }
 
 static void read_folder(worker *w, tl_source *source) {
     size_t format = source->folder_format - 1;
     w->error.status = TL_OK;
-    void *reader = tl_formats[format]->folders->open(&w->scan->request->plan, source, &w->error);
-    if (reader)
-        read_task(w, format, reader);
-    else
-        check(w, w->error.status == TL_OK);
+    read_opened(w, format, tl_formats[format]->folders->open(&w->scan->request->plan, source, &w->error));
+}
+
+/* What keeps a file from opening is told by the process that then reads it whole. */
+static void read_section(worker *w, tl_sections *sections) {
+    const tl_read_plan *plan = &w->scan->request->plan;
+    tl_stream *stream = sections->packing ? tl_open_between(sections->source, sections->packing,
+                                                            sections->begin, sections->end, plan->bytes_read)
+                                          : NULL;
+    sections->has_failed = sections->packing && !stream;
+    w->error.status = TL_OK;
+    if (!sections->has_failed)
+        read_opened(w, sections->format,
+                    tl_formats[sections->format]->sections->open(plan, sections, stream, &w->error));
+    tl_stream_close(stream);
+}
+
+static void join_sections(worker *w, tl_sections *sections) {
+    tl_sink sink =
+        sections->own + 1 == sections->count ? sink_for(w, sections->format) : (tl_sink){take_nothing};
+    w->error.status = TL_OK;
+    check(w,
+          tl_formats[sections->format]->sections->join(&w->scan->request->plan, sections, &sink, &w->error));
 }
 
 static bool hand_over(scan *s, tl_stream *member) {
@@ -231,6 +263,15 @@ static void read_index(worker *w, tl_source *source) {
 
 static void read_source(worker *w, tl_source *source) {
     const tl_scan *request = w->scan->request;
+    tl_sections *sections =
+        request->division.sections ? request->division.sections[source->order >> 32] : NULL;
+    if (sections) {
+        if (request->step == TL_SCAN_SECTIONS && sections->own < sections->count)
+            read_section(w, sections);
+        else if (request->step == TL_SCAN_JOINS && !sections->has_failed)
+            join_sections(w, sections);
+        return;
+    }
     if (tl_index_serves(request->index, source, &request->plan)) {
         read_index(w, source);
         return;

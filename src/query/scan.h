@@ -15,11 +15,15 @@ typedef struct {
 
 #define TL_EVERYONE UINT32_MAX
 
-/* What falls to one of several processes: the sources that it owns, and some blocks of each indexed one. */
+/* What falls to one of several processes: the sources that it owns, its sections of others, and some blocks
+ * of each indexed one. Zeroed for a process that works alone. */
 typedef struct {
-    size_t member, size;
-    uint32_t *owners; /* by source, or TL_EVERYONE; NULL for a process that works alone */
+    size_t member, size, source_count;
+    uint32_t *owners;       /* by source, or TL_EVERYONE; of one in sections, the reader of the last */
+    tl_sections **sections; /* by source; NULL for one that is not cut */
 } tl_division;
+
+typedef enum { TL_SCAN_UNCUT, TL_SCAN_SECTIONS, TL_SCAN_JOINS } tl_scan_step;
 
 typedef struct {
     const tl_sources *sources;
@@ -31,6 +35,7 @@ typedef struct {
     const tl_file_reader *files; /* NULL for events */
     const tl_index *index;       /* NULL for none */
     tl_division division;
+    tl_scan_step step; /* for the later two, `sources` lists only some that are cut */
 } tl_scan;
 
 /* Each source's `reading` then says what was found there. */

@@ -54,7 +54,7 @@ static bool exchange(const tl_team *team, tl_buffer *message, tl_error *error) {
     return ok && (!message->failed || tl_out_of_memory(error));
 }
 
-static bool is_whole(const tl_wire *wire, tl_error *error) {
+bool tl_team_is_whole(const tl_wire *wire, tl_error *error) {
     return !wire->is_broken ||
            tl_fail(error, TL_ERROR_SYSTEM, "a message of another process is garbled; is it another build?");
 }
@@ -71,68 +71,14 @@ bool tl_team_add_up(const tl_run *run, uint64_t *numbers, size_t count, tl_error
     for (size_t i = 0; ok && wire.rest.length && !wire.is_broken; i++)
         numbers[i % count] += tl_wire_number(&wire);
     tl_buffer_free(&message);
-    return ok && is_whole(&wire, error);
+    return ok && tl_team_is_whole(&wire, error);
 }
 
-static bool check_agreement(const tl_run *run, const tl_read_plan *plan, tl_error *error) {
-    uint64_t view = tl_hash_slice(TL_LITERAL(TL_VERSION));
-    for (size_t i = 0; i < run->sources.list.count; i++) {
-        const tl_source *source = run->sources.list.items[i];
-        if (source->is_pipe || source->descriptor >= 0)
-            return tl_fail(error, TL_ERROR_USAGE, "%s: several processes cannot share a pipe", source->path);
-        view = tl_hash_mix(tl_hash_mix(view, tl_hash_slice(tl_slice_of(source->path))), source->size);
-        if (tl_index_serves(run->index, source, plan))
-            view = tl_hash_mix(view, tl_index_fingerprint(run->index, source));
-    }
-    uint64_t sum = view;
-    return tl_team_add_up(run, &sum, 1, error) &&
-           (sum == view * run->settings->team->size ||
-            tl_fail(error, TL_ERROR_INPUT,
-                    "the processes do not see the same files and the same index\n"
-                    "They need a shared file system, and traces that are no longer being written"));
-}
-
-static int by_size(const void *left, const void *right) {
-    const tl_source *a = *(const tl_source *const *)left;
-    const tl_source *b = *(const tl_source *const *)right;
-    return a->size != b->size ? TL_ORDER(b->size, a->size) : TL_ORDER(a->order, b->order);
-}
-
-/* The largest first, each to the member with the least so far. Opening a file costs about 32 KiB. */
-static void deal(const tl_source **sources, size_t count, uint64_t *loads, const tl_division *division) {
-    qsort(sources, count, sizeof(tl_source *), by_size);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t least = 0;
-        for (uint32_t member = 1; member < division->size; member++)
-            least = loads[member] < loads[least] ? member : least;
-        loads[least] += sources[i]->size + (32 << 10);
-        division->owners[sources[i]->order >> 32] = least;
-    }
-}
-
-bool tl_team_divide(const tl_run *run, const tl_read_plan *plan, tl_division *division, tl_error *error) {
-    const tl_team *team = run->settings->team;
-    *division = (tl_division){0};
-    if (!team || !check_agreement(run, plan, error))
-        return !team;
-    size_t count = run->sources.list.count;
-    *division = (tl_division){team->member, team->size, calloc(count + 1, sizeof *division->owners)};
-    const tl_source **unindexed = calloc(count + 1, sizeof(tl_source *));
-    uint64_t *loads = calloc(team->size, sizeof *loads);
-    bool ok = division->owners && unindexed && loads;
-    size_t dealt = 0;
-    for (size_t i = 0; ok && i < count; i++) {
-        const tl_source *source = run->sources.list.items[i];
-        division->owners[i] = TL_EVERYONE;
-        /* A picker learns from the classes that it is shown, and follows all streams in one order. */
-        if (!tl_index_serves(run->index, source, plan) && !(plan->needs.picker && tl_streams_of(source)))
-            unindexed[dealt++] = source;
-    }
-    if (ok)
-        deal(unindexed, dealt, loads, division);
-    free(unindexed);
-    free(loads);
-    return ok || tl_out_of_memory(error);
+bool tl_team_gather(const tl_run *run, const tl_buffer *own, tl_buffer *all, tl_error *error) {
+    all->length = 0;
+    tl_wire_add_text(all, tl_buffer_slice(own));
+    all->failed |= own->failed;
+    return exchange(run->settings->team, all, error);
 }
 
 static unsigned late_columns_of(const tl_source *source) {
@@ -170,7 +116,8 @@ static bool hear_findings(tl_run *run, const tl_division *division, size_t membe
     return true;
 }
 
-bool tl_team_compare(tl_run *run, const tl_division *division, bool *has_fault, tl_error *error) {
+bool tl_team_compare(tl_run *run, bool *has_fault, tl_error *error) {
+    const tl_division *division = &run->division;
     uint64_t faults = *has_fault;
     if (!division->owners)
         return true;
@@ -184,14 +131,12 @@ bool tl_team_compare(tl_run *run, const tl_division *division, bool *has_fault, 
     tl_buffer own = {0};
     tl_buffer message = {0};
     tell_findings(run, division, &own);
-    tl_wire_add_text(&message, tl_buffer_slice(&own));
-    message.failed |= own.failed;
-    bool ok = exchange(run->settings->team, &message, error);
+    bool ok = tl_team_gather(run, &own, &message, error);
     tl_wire all = {tl_buffer_slice(&message)};
     for (size_t member = 0; ok && member < division->size; member++) {
         tl_wire wire = {tl_wire_text(&all)};
         ok = (hear_findings(run, division, member, &wire) || tl_out_of_memory(error)) &&
-             is_whole(&wire, error);
+             tl_team_is_whole(&wire, error);
     }
     tl_buffer_free(&own);
     tl_buffer_free(&message);
@@ -217,7 +162,7 @@ bool tl_team_share_hashes(const tl_run *run, tl_error *error) {
         tl_pool_share(run->pool, key, tl_wire_pooled(&wire, run->pool));
     }
     tl_buffer_free(&message);
-    return ok && is_whole(&wire, error);
+    return ok && tl_team_is_whole(&wire, error);
 }
 
 /* A piece ends in a byte that says whether more follow. */
@@ -239,11 +184,11 @@ static bool receive_state(const tl_team *team, size_t from, const tl_fold *fold,
     for (bool has_more = true; has_more;) {
         piece->length = 0;
         if (!receive_from(team, from, piece, error) ||
-            !is_whole(&(tl_wire){.is_broken = !piece->length}, error))
+            !tl_team_is_whole(&(tl_wire){.is_broken = !piece->length}, error))
             return false;
         has_more = piece->data[--piece->length];
         tl_wire wire = {tl_buffer_slice(piece)};
-        if (!fold->load(fold->context, state, &wire, error) || !is_whole(&wire, error))
+        if (!fold->load(fold->context, state, &wire, error) || !tl_team_is_whole(&wire, error))
             return false;
     }
     return true;

@@ -162,7 +162,7 @@ def test_files_that_give_no_events_keep_their_reasons(traces, write, tmp_path):
 def test_another_versions_index_is_passed_over_and_replaced(traces, tmp_path):
     run("index", traces)
     (segment,) = segments(traces)
-    segment.write_bytes(segment.read_bytes().replace(b"tracelode index 1", b"tracelode index 0", 1))
+    segment.write_bytes(segment.read_bytes().replace(b"tracelode index ", b"tracelode index 0", 1))
     (notice,) = same_without_index(tmp_path, "top", traces)
     assert "another version" in notice["message"]
     assert counts(traces) == (3, 0, 0)

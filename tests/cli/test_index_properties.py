@@ -118,6 +118,8 @@ def test_ctf(tmp_path, seed):
     (tmp_path / "trace").mkdir()
     keys = sorted({key for *_, args in random_trace(random, tmp_path / "trace") for key in args})
     by_key = [["top", "--by", f'args["{key}"]'] for key in random.sample(keys, min(len(keys), 4))]
+    in_packets = [key.removeprefix("packet.") for key in keys if key.startswith("packet.")]
+    by_key += [["top", "--by", f'args["{key}"]'] for key in [*in_packets[:1], "cpu_id", "packet.packet_size"]]
     check_all(random, tmp_path, tmp_path / "trace", QUESTIONS[:5] + by_key)
 
 

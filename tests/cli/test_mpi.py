@@ -1,53 +1,16 @@
 """tracelode-mpi under a real mpirun gives the single process's answer. Skipped where there is none."""
 
-import json
 import shutil
-import subprocess
 from random import Random
 
 import pytest
 import random_traces
-from helpers import BINARY, DATA, EXAMPLES, HANG_SECONDS, Result, ask, environment, lines, run, span
+from helpers import DATA, EXAMPLES, ask, lines, run, span
 from index_helpers import same_without_index, segments
+from mpi_helpers import PROGRAM, ask_ranks, check, launch, needs_mpi
 from test_index import ALL_TIME, spoil_first_block
-from test_study_mpi import OPEN_MPI
 
-PROGRAM = BINARY.with_name("tracelode-mpi")
-pytestmark = pytest.mark.skipif(
-    not (PROGRAM.exists() and shutil.which("mpirun")), reason="MPI is not installed"
-)
-SETTINGS = OPEN_MPI | {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "TRACELODE_CHUNK_SIZE": "2000",
-}
-
-
-def launch(*words):
-    env = environment(SETTINGS)
-    env["ASAN_OPTIONS"] += ":detect_leaks=0"  # Open MPI has its own
-    done = subprocess.run(
-        ["mpirun", *map(str, words)],
-        capture_output=True,
-        text=True,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        timeout=HANG_SECONDS,
-        check=False,
-    )
-    return Result(done.returncode, done.stdout, done.stderr)
-
-
-def ask_ranks(ranks, *words):
-    result = launch("-n", ranks, PROGRAM, *words, "--format", "json")
-    assert result.status == 0, result.err
-    return json.loads(result.out)
-
-
-def check(ranks, *words):
-    assert ask_ranks(ranks, *words) == json.loads(run(*words, "--format", "json").out)
+pytestmark = needs_mpi
 
 
 @pytest.fixture

@@ -360,4 +360,6 @@ def test_a_field_that_no_event_has_is_named(write):
     trace = write([span("a", 0, 1, args={"key": 1}), span("b", 5, 1, args={"key": 1})])
     period = 'p : $evt.$name == "a" : $evt.$name == "b" && $evt.{0} == $begin.$evt.{0}'
     assert not ask("periods", trace, "--period", period.format("key")).notices
-    assert ask("periods", trace, "--period", period.format("kee")).notice("the field kee")["kind"] == "unknown"
+    assert (
+        ask("periods", trace, "--period", period.format("kee")).notice("the field kee")["kind"] == "unknown"
+    )

@@ -257,6 +257,8 @@ def test_options_that_would_do_nothing_say_so(write):
     log = write(logs.fms([("Total runtime", 9.0), ("Ocean", 4.0)]))
     assert "--clock takes wall or cpu" in run("timers", log, "--clock", "CPU", status=2).err
     assert "--scope takes" in run("timers", log, "--scope", "self", status=2).err
-    answer = ask("timers", log, "--compare", "--rename", "Ocean=Sea", "--rename", "Ice=Rink", "--sort", "seconds:asc")
+    answer = ask(
+        "timers", log, "--compare", "--rename", "Ocean=Sea", "--rename", "Ice=Rink", "--sort", "seconds:asc"
+    )
     assert "Ice=Rink" in answer.notice("changes no region")["message"]
     assert [row["region"] for row in answer.table("comparison")] == ["Sea", "Total runtime"]

@@ -1,5 +1,5 @@
 # The same targets under libFuzzer (see scripts/fuzz), or else under a main that replays their inputs.
-set(harness ask.c files.c targets.c)
+set(harness ask.c files.c targets.c team.c)
 if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
   add_executable(fuzzer fuzzer.c ${harness})
   target_link_libraries(fuzzer PRIVATE core)

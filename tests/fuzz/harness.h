@@ -3,8 +3,9 @@
 
 #include "base/buffer.h"
 
-/* Inputs start with two bytes: one chooses the question, and the other the chunk size and the CPU. */
-enum { FUZZ_HEAD = 2 };
+/* Inputs start with two bytes: one chooses the question, and the other the chunk size, the CPU and the team.
+ */
+enum { FUZZ_HEAD = 2, FUZZ_MOST_MEMBERS = 4 };
 
 typedef struct {
     const char *question; /* a command line with no path, as "top --by name --limit 3" */
@@ -38,7 +39,12 @@ void fuzz_read(const char *path, tl_buffer *out);
 
 /* Runs a command on one thread. It must answer, or refuse in words; false if it refused. */
 bool fuzz_ask(const char *question, const char *path);
-/* Unless `way` is 0, it asks again with other chunks or the portable code, and requires the same answer. */
+/* Unless `way` is 0, it asks again with other chunks, the portable code or a team, and requires the same
+ * answer. */
 void fuzz_ask_both_ways(fuzz_input input, const char *path);
 /* How many questions were answered so far. */
 size_t fuzz_answer_count(void);
+
+typedef void (*fuzz_member_fn)(void *context, const tl_team *team);
+/* Calls `work` for each member, side by side, and waits for all. */
+void fuzz_run_team(size_t size, fuzz_member_fn work, void *context);

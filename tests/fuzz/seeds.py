@@ -63,6 +63,8 @@ def requests(seed):
 def chrome_seeds(more):
     yield from (random_traces.trace(Random(seed), 6) for seed in range(4 * more))
     yield from (io_trace(), survey.pytorch(collective=100, copy=50, steps=2))
+    text = random_traces.trace(Random(0), 12).encode()
+    yield b"".join(gzip.compress(text[at : at + 500], mtime=0) for at in range(0, len(text), 500))
     yield unpacked(DATA / "aggregated.pfw.gz")[:4000]
     parent, child = sorted((DATA / "fork").iterdir())
     yield files(unpacked(parent)[:3000], b=unpacked(child)[:3000])
@@ -202,7 +204,7 @@ def main(folder, more):
         for target, seeds in targets.items():
             (folder / target).mkdir(exist_ok=True)
             for number, seed in enumerate(seeds):
-                way = number % 16 if number % 2 else 0
+                way = number % 16 + 16 * (number // 2 % 4) if number % 2 else 0
                 (folder / target / str(number)).write_bytes(bytes([number % 256, way]) + as_bytes(seed))
 
 

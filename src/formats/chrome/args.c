@@ -16,9 +16,8 @@ bool tl_normalise_args(tl_json_decoder *json, tl_slice raw, tl_buffer *out) {
     return false;
 }
 
-void tl_read_args(const tl_read_plan *plan, tl_json_decoder *json, tl_buffer *scratch, tl_piece *piece) {
-    if (plan->raw_args)
-        return;
+static void read_rows(const tl_read_plan *plan, tl_json_decoder *json, tl_piece *piece) {
+    tl_buffer *scratch = &piece->scratch;
     tl_batch *batch = &piece->batch;
     bool wants_text = plan->needs.columns & TL_NEED_ARGS;
     tl_slice keys[TL_MAX_ARG_COLUMNS];
@@ -45,4 +44,11 @@ void tl_read_args(const tl_read_plan *plan, tl_json_decoder *json, tl_buffer *sc
             tl_problems_add(&piece->problems, sound ? TL_PROBLEM_BAD_STRING : TL_PROBLEM_BAD_ARGS,
                             batch->position[row], 1);
     }
+}
+
+bool tl_read_args(const tl_read_plan *plan, tl_parser *parser, tl_piece *piece) {
+    if (!plan->makes_index)
+        read_rows(plan, &parser->json, piece);
+    return !parser->out_of_memory && !parser->json.string.failed && !piece->scratch.failed &&
+           !piece->batch.text.failed;
 }

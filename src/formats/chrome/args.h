@@ -5,5 +5,5 @@
 
 /* Replaces `out` with compact, valid JSON. Text that cannot be parsed gives false, and is still shown. */
 bool tl_normalise_args(tl_json_decoder *json, tl_slice raw, tl_buffer *out);
-/* `scratch` is working space. */
-void tl_read_args(const tl_read_plan *plan, tl_json_decoder *json, tl_buffer *scratch, tl_piece *piece);
+/* False if memory ran out, here or while the piece was decoded. */
+bool tl_read_args(const tl_read_plan *plan, tl_parser *parser, tl_piece *piece);

@@ -1,5 +1,6 @@
 #include "formats/chrome/context.h"
 
+#include "formats/chrome/handover.h"
 #include "formats/chrome/keeping.h"
 #include "formats/chrome/wrapper.h"
 #include "formats/dftracer/records.h"
@@ -11,36 +12,51 @@ tl_context tl_context_make(tl_source *source, tl_pool *pool) {
                         .hosts = tl_map_make(1, sizeof(tl_string_id))};
 }
 
-void tl_context_close(tl_context *context) {
+void tl_context_free(tl_context *context) {
     tl_pairing_free(&context->pairing);
-    tl_dftracer_close(&context->dftracer);
+    tl_dftracer_free(&context->dftracer);
     tl_map_free(&context->hosts);
+    tl_buffer_free(&context->postponed);
+}
+
+/* Facts are applied to a piece as a whole, so they are late only for the pieces before it. */
+static void note_learnt(const tl_context *context, unsigned columns) {
+    if (context->has_rows)
+        context->source->reading.late_columns |= columns;
+}
+
+bool tl_context_learn(tl_context *context, tl_parser *parser, const tl_mark *mark, tl_piece *piece) {
+    if (mark->type == TL_MARK_METADATA)
+        note_learnt(context,
+                    tl_dftracer_learn(&context->dftracer, &parser->json, parser->strings, &mark->event));
+    return mark->type != TL_MARK_KEPT || tl_keep_metadata(context, parser, &mark->event, &piece->scratch);
+}
+
+static bool pair(tl_context *context, tl_mark *mark, tl_piece *piece) {
+    tl_event *event = &mark->event;
+    if (event->definitions && !mark->is_resolved)
+        event->definitions =
+            tl_keep_definitions(&context->dftracer, event->args, event->pid, &piece->scratch);
+    tl_dftracer_resolve_event(&context->dftracer, event);
+    return tl_pairing_add(&context->pairing, mark, piece);
 }
 
 static bool apply_mark(tl_context *context, tl_parser *parser, tl_mark *mark, tl_piece *piece) {
-    unsigned learnt = 0;
-    switch (mark->type) {
-    case TL_MARK_BEGIN:
-    case TL_MARK_END:
-        if (mark->event.definitions)
-            mark->event.definitions =
-                tl_keep_definitions(&context->dftracer, mark->event.args, mark->event.pid, &piece->scratch);
-        tl_dftracer_resolve_event(&context->dftracer, &mark->event);
-        return tl_pairing_add(&context->pairing, mark, piece);
-    case TL_MARK_METADATA:
-        learnt = tl_dftracer_learn(&context->dftracer, &parser->json, parser->strings, &mark->event);
-        break;
-    case TL_MARK_KEPT: return tl_keep_metadata(context, parser, &mark->event, &piece->scratch);
-    case TL_MARK_MEMBER:
-        learnt = tl_wrapper_learn(context->source, parser->strings->pool, &mark->event, &piece->problems);
-        break;
-    case TL_MARK_PROCESS_START: tl_dftracer_start(&context->dftracer, &mark->event); break;
-    case TL_MARK_PROCESS_END: tl_dftracer_end(&context->dftracer, &mark->event); break;
+    tl_pool *pool = parser->strings->pool;
+    if (tl_mark_pairs(mark))
+        return pair(context, mark, piece);
+    /* Of two facts the first may hold, so a section learns none unless it knows the earlier ones. */
+    if (context->sections) {
+        tl_mark_save(&context->postponed, pool, mark);
+        return !context->sections->is_surveyed || tl_context_learn(context, parser, mark, piece);
     }
-    /* Facts are applied to a piece as a whole, so they are late only for the pieces before it. */
-    if (context->has_rows)
-        context->source->reading.late_columns |= learnt;
-    return true;
+    if (mark->type == TL_MARK_MEMBER)
+        note_learnt(context, tl_wrapper_learn(context->source, pool, &mark->event, &piece->problems));
+    else if (mark->type == TL_MARK_PROCESS_START)
+        tl_dftracer_start(&context->dftracer, &mark->event);
+    else if (mark->type == TL_MARK_PROCESS_END)
+        tl_dftracer_end(&context->dftracer, &mark->event);
+    return tl_context_learn(context, parser, mark, piece);
 }
 
 static void apply_facts(const tl_context *context, tl_batch *batch) {

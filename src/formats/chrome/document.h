@@ -19,6 +19,14 @@ typedef struct {
     tl_json_skipper skipper;
 } tl_document_state;
 
+/* Whether text that was decoded in an `assumed` state, which is never inside a member, would give the same.
+ */
+static inline bool tl_document_states_agree(const tl_document_state *state,
+                                            const tl_document_state *assumed) {
+    return state->mode == assumed->mode && state->in_wrapper == assumed->in_wrapper &&
+           state->unit_ns == assumed->unit_ns;
+}
+
 /* Decodes padded text, found at `offset` in its source, into the piece. Returns how many bytes it used:
  * the rest is unfinished, and must be given again with more. Cutting the text anywhere changes nothing. */
 size_t tl_document_parse(tl_parser *parser, tl_piece *piece, tl_document_state *state, tl_slice text,

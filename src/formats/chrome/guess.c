@@ -90,6 +90,7 @@ static void judge_first_object(tl_sniff *sniff, tl_slice head, const char *brace
 
 tl_sniff tl_sniff_trace(tl_slice head) {
     tl_sniff sniff = {0};
+    head.length = TL_MIN(head.length, TL_SNIFF_SIZE);
     const char *end = tl_slice_end(head);
     const char *at = tl_json_skip_gap(head.data, end);
     bool in_array = at < end && *at == '[';
@@ -104,4 +105,9 @@ tl_sniff tl_sniff_trace(tl_slice head) {
         sniff.is_trace = has_events_after_preamble(head);
     sniff.state.unit_ns = sniff.is_trace && !sniff.has_wrapper ? first_unit(head) : 1000;
     return sniff;
+}
+
+void tl_sniff_describe(const tl_sniff *sniff, tl_source *source) {
+    source->reading.tracer = sniff->is_dftracer ? "dftracer" : "chrome";
+    source->reading.children_first = source->reading.has_global_ids = sniff->is_dftracer;
 }

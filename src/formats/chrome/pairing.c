@@ -1,5 +1,7 @@
 #include "formats/chrome/pairing.h"
 
+#include "formats/chrome/handover.h"
+
 #include <stdlib.h>
 
 /* Past this, all that waits is flushed: memory stays bounded when ends never come. */
@@ -47,6 +49,7 @@ static bool hold(tl_pairing *pairing, tl_waiting **stack, const uint64_t *key, c
     waiting->event = event;
     *stack = waiting;
     pairing->held_bytes += size_of(&event);
+    pairing->is_overfull |= pairing->held_bytes * pairing->share > MOST_HELD_BYTES;
     return true;
 }
 
@@ -119,6 +122,15 @@ static bool close_begin(tl_pairing *pairing, tl_waiting **link, const tl_event *
     return added;
 }
 
+static void move_all(tl_waiting **from, tl_waiting **to) {
+    while (*from) {
+        tl_waiting *waiting = *from;
+        *from = waiting->below;
+        waiting->below = *to;
+        *to = waiting;
+    }
+}
+
 bool tl_pairing_add(tl_pairing *pairing, const tl_mark *mark, tl_piece *piece) {
     const tl_event *event = &mark->event;
     uint64_t key[KEY_WORDS] = {mark->track, mark->track ? event->name : (uint64_t)event->pid,
@@ -132,8 +144,14 @@ bool tl_pairing_add(tl_pairing *pairing, const tl_mark *mark, tl_piece *piece) {
         return hold(pairing, tl_map_put(&pairing->stacks, key), key, mark, wants_args(piece));
     tl_waiting **stack = tl_map_find(&pairing->stacks, key);
     tl_waiting **link = stack ? find_begin(stack, event) : NULL;
+    /* An unseen begin may bear the end's name. What it leaves of this stack is then for the join to say. */
+    if (pairing->lacks_earlier && stack && event->name && (!link || (*link)->event.name != event->name)) {
+        move_all(stack, &pairing->set_aside);
+        tl_map_remove(&pairing->stacks, key);
+        link = NULL;
+    }
     if (!link)
-        return hold(pairing, &pairing->lone_ends, key, mark, wants_args(piece));
+        return hold(pairing, &pairing->set_aside, key, mark, wants_args(piece));
     bool added = close_begin(pairing, link, event, piece);
     if (!*stack)
         tl_map_remove(&pairing->stacks, key);
@@ -142,15 +160,10 @@ bool tl_pairing_add(tl_pairing *pairing, const tl_mark *mark, tl_piece *piece) {
 
 /* Empties the state into one list. */
 static tl_waiting *take_all(tl_pairing *pairing) {
-    tl_waiting *all = pairing->lone_ends;
+    tl_waiting *all = pairing->set_aside;
     for (size_t i = 0; i < pairing->stacks.count; i++)
-        for (tl_waiting **stack = tl_map_value(&pairing->stacks, i); *stack;) {
-            tl_waiting *waiting = *stack;
-            *stack = waiting->below;
-            waiting->below = all;
-            all = waiting;
-        }
-    pairing->lone_ends = NULL;
+        move_all(tl_map_value(&pairing->stacks, i), &all);
+    pairing->set_aside = NULL;
     tl_map_free(&pairing->stacks);
     return all;
 }
@@ -194,18 +207,25 @@ static bool pair_sorted(tl_pairing *pairing, tl_waiting **items, size_t count, t
     return ok;
 }
 
-bool tl_pairing_flush(tl_pairing *pairing, tl_piece *piece) {
+typedef TL_ARRAY(tl_waiting *) waiting_list;
+
+/* Empties the state into `sorted`. Without memory, it is false and they are freed. */
+static bool take_sorted(tl_pairing *pairing, int (*order)(const void *, const void *), waiting_list *sorted) {
     tl_waiting *all = take_all(pairing);
-    TL_ARRAY(tl_waiting *) sorted = {0};
-    bool ok = true;
-    for (tl_waiting *waiting = all; waiting && ok; waiting = waiting->below)
-        ok = tl_array_push(&sorted, waiting);
-    if (!ok) {
-        free_list(all);
-        sorted.count = 0;
-    }
-    if (sorted.count)
-        qsort(sorted.items, sorted.count, sizeof(tl_waiting *), by_key_and_time);
+    for (tl_waiting *waiting = all; waiting; waiting = waiting->below)
+        if (!tl_array_push(sorted, waiting)) {
+            free_list(all);
+            sorted->count = 0;
+            return false;
+        }
+    if (sorted->count)
+        qsort(sorted->items, sorted->count, sizeof(tl_waiting *), order);
+    return true;
+}
+
+bool tl_pairing_flush(tl_pairing *pairing, tl_piece *piece) {
+    waiting_list sorted = {0};
+    bool ok = take_sorted(pairing, by_key_and_time, &sorted);
     for (size_t first = 0, end = 0; first < sorted.count; first = end) {
         while (end < sorted.count &&
                !memcmp(sorted.items[end]->key, sorted.items[first]->key, sizeof(uint64_t[KEY_WORDS])))
@@ -215,6 +235,25 @@ bool tl_pairing_flush(tl_pairing *pairing, tl_piece *piece) {
     free(sorted.items);
     pairing->held_bytes = 0;
     return ok;
+}
+
+static int by_position(const void *left, const void *right) {
+    return TL_ORDER((*(tl_waiting *const *)left)->event.position,
+                    (*(tl_waiting *const *)right)->event.position);
+}
+
+void tl_pairing_hand_over(tl_pairing *pairing, const tl_pool *pool, tl_buffer *out) {
+    waiting_list sorted = {0};
+    out->failed |= !take_sorted(pairing, by_position, &sorted);
+    for (size_t i = 0; i < sorted.count; i++) {
+        tl_waiting *waiting = sorted.items[i];
+        tl_mark_save(out, pool,
+                     &(tl_mark){.type = waiting->is_end ? TL_MARK_END : TL_MARK_BEGIN,
+                                .track = waiting->key[0],
+                                .event = waiting->event});
+        free(waiting);
+    }
+    free(sorted.items);
 }
 
 void tl_pairing_free(tl_pairing *pairing) {

@@ -1,5 +1,7 @@
 #include "formats/chrome/piece.h"
 
+#include "base/system.h"
+
 #include <stdlib.h>
 
 static const struct {
@@ -75,7 +77,7 @@ void tl_problems_report(const tl_problems *problems, tl_source *source) {
     }
 }
 
-tl_piece tl_piece_make(const tl_read_plan *plan) {
+unsigned tl_piece_columns(const tl_read_plan *plan) {
     unsigned columns = plan->needs.columns;
     if (columns & TL_NEED_RANK)
         columns |= TL_NEED_HOST;
@@ -86,7 +88,14 @@ tl_piece tl_piece_make(const tl_read_plan *plan) {
         columns |= TL_NEED_THREAD | TL_NEED_POSITION;
     if (columns & TL_NEED_CLOCK)
         columns |= TL_NEED_POSITION;
-    return (tl_piece){.batch = tl_batch_make(plan->pool, columns, plan->needs.arg_count)};
+    return columns;
+}
+
+tl_piece tl_piece_make(const tl_read_plan *plan) {
+    unsigned columns = tl_piece_columns(plan);
+    return (tl_piece){plan->is_survey ? tl_batch_make(plan->pool, 0, 0)
+                                      : tl_batch_make(plan->pool, columns, plan->needs.arg_count),
+                      columns};
 }
 
 void tl_piece_clear(tl_piece *piece) {
@@ -103,8 +112,25 @@ void tl_piece_free(tl_piece *piece) {
     tl_buffer_free(&piece->scratch);
 }
 
+bool tl_parser_start(tl_parser *parser, tl_pool *pool) {
+    parser->match = tl_match_portable;
+#ifdef TL_HAVE_AVX2
+    if (tl_cpu_has_avx2())
+        parser->match = tl_match_avx2;
+#endif
+    parser->start_name = tl_pool_intern(pool, TL_LITERAL("start"));
+    parser->end_name = tl_pool_intern(pool, TL_LITERAL("end"));
+    parser->strings = tl_string_cache_new(pool);
+    return parser->strings;
+}
+
+void tl_parser_free(tl_parser *parser) {
+    free(parser->strings);
+    tl_buffer_free(&parser->json.string);
+}
+
 void tl_parser_mark(tl_parser *parser, tl_mark_type type, uint64_t track, const tl_event *event) {
     tl_piece *piece = parser->piece;
-    if (!tl_array_push(&piece->marks, (tl_mark){type, piece->batch.count, track, *event}))
+    if (!tl_array_push(&piece->marks, (tl_mark){type, false, piece->batch.count, track, *event}))
         parser->out_of_memory = true;
 }

@@ -54,14 +54,20 @@ typedef enum {
 
 typedef struct {
     tl_mark_type type;
-    size_t row; /* how many rows precede it */
+    bool is_resolved; /* its hashes are names already */
+    size_t row;       /* how many rows precede it */
     uint64_t track;
     tl_event event;
 } tl_mark;
 
+static inline bool tl_mark_pairs(const tl_mark *mark) {
+    return mark->type == TL_MARK_BEGIN || mark->type == TL_MARK_END;
+}
+
 /* Until a piece is delivered, its `args` column holds raw text, and `host` and `file` may hold hashes. */
 typedef struct {
     tl_batch batch;
+    unsigned columns; /* those that metadata is marked for: the batch's, but for a survey's, which has none */
     TL_ARRAY(tl_mark) marks;
     tl_problems problems;
     tl_buffer scratch;
@@ -69,6 +75,8 @@ typedef struct {
     tl_error refusal; /* a limit was passed; a guessed piece may never be used, so this waits */
 } tl_piece;
 
+/* The asked columns, and those that they depend on. */
+unsigned tl_piece_columns(const tl_read_plan *plan);
 tl_piece tl_piece_make(const tl_read_plan *plan);
 void tl_piece_clear(tl_piece *piece);
 void tl_piece_free(tl_piece *piece);
@@ -88,6 +96,10 @@ typedef struct tl_parser {
     uint64_t text_offset; /* in the source */
     int64_t unit_ns;
 } tl_parser;
+
+/* Of a zeroed parser. False without memory; free it then too. */
+bool tl_parser_start(tl_parser *parser, tl_pool *pool);
+void tl_parser_free(tl_parser *parser);
 
 static inline uint64_t tl_parser_offset(const tl_parser *parser, const char *at) {
     return parser->text_offset + (uint64_t)(at - parser->text);

@@ -6,10 +6,10 @@
  * away and the chunk is read again in order. */
 #include "formats/format.h"
 
-#include "base/system.h"
 #include "formats/chrome/args.h"
-#include "formats/chrome/context.h"
 #include "formats/chrome/guess.h"
+#include "formats/chrome/join.h"
+#include "formats/chrome/section.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -23,6 +23,7 @@ typedef struct {
     tl_sniff sniff;
     bool is_ranged; /* each decoder reads its own range of the file */
     uint64_t size;
+    tl_own_section section; /* its `all` is NULL when the source is read whole */
 
     /* Of `take`. */
     uint64_t next_offset;
@@ -43,7 +44,7 @@ typedef struct {
 
 typedef struct {
     tl_parser parser;
-    tl_buffer bytes, seam_bytes, scratch;
+    tl_buffer bytes, seam_bytes;
     uint64_t offset;
     bool is_first, is_last;
     int read_errno; /* -1 if the file was shorter than it had been */
@@ -52,12 +53,9 @@ typedef struct {
     tl_piece seam, body;
 } decoder;
 
-static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *error) {
-    tl_slice head = tl_stream_peek(stream, TL_SNIFF_SIZE);
-    head.length = TL_MIN(head.length, TL_SNIFF_SIZE);
-    tl_sniff sniff = tl_sniff_trace(head);
-    if (!sniff.is_trace)
-        return NULL;
+/* The stream stands at `sniff.start`. */
+static reader *new_reader(const tl_read_plan *plan, tl_stream *stream, tl_sniff sniff, tl_context context,
+                          tl_error *error) {
     reader *r = malloc(sizeof *r);
     if (!r) {
         tl_out_of_memory(error);
@@ -69,23 +67,55 @@ static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *
                   .next_offset = sniff.start,
                   .state = sniff.state,
                   .unfinished_offset = sniff.start,
-                  .context = tl_context_make(stream->source, plan->pool),
-                  .expected = {.in_wrapper = sniff.has_wrapper, .unit_ns = sniff.state.unit_ns}};
+                  .context = context,
+                  .expected = tl_sniff_expected(&sniff)};
     r->is_ranged = tl_file_size(stream, &r->size) && !stream->ended;
     pthread_mutex_init(&r->lock, NULL);
+    tl_sniff_describe(&sniff, stream->source);
+    return r;
+}
+
+static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *error) {
+    tl_sniff sniff = tl_sniff_trace(tl_stream_peek(stream, TL_SNIFF_SIZE));
+    if (!sniff.is_trace)
+        return NULL;
     tl_stream_skip(stream, sniff.start);
-    stream->source->reading.tracer = sniff.is_dftracer ? "dftracer" : "chrome";
-    stream->source->reading.children_first = stream->source->reading.has_global_ids = sniff.is_dftracer;
+    return new_reader(plan, stream, sniff, tl_context_make(stream->source, plan->pool), error);
+}
+
+static void *open_section(const tl_read_plan *plan, tl_sections *sections, tl_stream *stream,
+                          tl_error *error) {
+    tl_own_section section = {sections};
+    tl_context context = tl_context_make(stream->source, plan->pool);
+    reader *r = tl_section_open(&section, plan, stream, &context, error)
+                    ? new_reader(plan, stream, section.sniff, context, error)
+                    : NULL;
+    if (r) {
+        r->section = section;
+    } else {
+        tl_buffer_free(&section.head);
+        tl_context_free(&context);
+    }
     return r;
 }
 
 static void close_reader(void *self) {
     reader *r = self;
     tl_source *source = r->stream->source;
-    source->reading.is_trace = r->has_records || !r->sniff.is_doubtful;
-    if (source->reading.is_trace)
-        tl_problems_report(&r->problems, source);
-    tl_context_close(&r->context);
+    if (r->section.all) {
+        tl_section_account account = {.tail_offset = r->unfinished_offset,
+                                      .has_records = r->has_records,
+                                      .after_body = r->state,
+                                      .problems = r->problems};
+        tl_section_close(&r->section, &r->context,
+                         (tl_handover){account, .tail = tl_buffer_slice(&r->unfinished)});
+    } else {
+        source->reading.is_trace = r->has_records || !r->sniff.is_doubtful;
+        if (source->reading.is_trace)
+            tl_problems_report(&r->problems, source);
+        tl_dftracer_report(&r->context.dftracer);
+    }
+    tl_context_free(&r->context);
     tl_buffer_free(&r->unfinished);
     pthread_mutex_destroy(&r->lock);
     free(r);
@@ -93,11 +123,9 @@ static void close_reader(void *self) {
 
 static void free_decoder(void *self) {
     decoder *d = self;
-    free(d->parser.strings);
-    tl_buffer_free(&d->parser.json.string);
+    tl_parser_free(&d->parser);
     tl_buffer_free(&d->bytes);
     tl_buffer_free(&d->seam_bytes);
-    tl_buffer_free(&d->scratch);
     tl_piece_free(&d->seam);
     tl_piece_free(&d->body);
     free(d);
@@ -110,15 +138,7 @@ static void *new_decoder(const tl_read_plan *plan) {
     memset(d, 0, sizeof *d);
     d->seam = tl_piece_make(plan);
     d->body = tl_piece_make(plan);
-    d->parser.match = tl_match_portable;
-#ifdef TL_HAVE_AVX2
-    if (tl_cpu_has_avx2())
-        d->parser.match = tl_match_avx2;
-#endif
-    d->parser.start_name = tl_pool_intern(plan->pool, TL_LITERAL("start"));
-    d->parser.end_name = tl_pool_intern(plan->pool, TL_LITERAL("end"));
-    d->parser.strings = tl_string_cache_new(plan->pool);
-    if (d->parser.strings && tl_buffer_room(&d->bytes, plan->chunk_size))
+    if (tl_parser_start(&d->parser, plan->pool) && tl_buffer_room(&d->bytes, plan->chunk_size))
         return d;
     free_decoder(d);
     return NULL;
@@ -137,7 +157,13 @@ static bool take(void *self, void *in_hand, bool *last, tl_error *error) {
         r->is_ranged ? TL_MIN(wanted, r->size - d->offset) : tl_stream_read(r->stream, d->bytes.data, wanted);
     r->next_offset += d->bytes.length;
     *last = d->is_last = r->is_ranged ? r->next_offset == r->size : d->bytes.length < wanted;
+    *last |= r->section.all && r->section.all->has_failed;
     return true;
+}
+
+/* Even the last section's text ends only in the join. */
+static bool ends_text(const reader *r, const decoder *d) {
+    return (d->is_last || d->read_errno) && !r->section.all;
 }
 
 static bool decode(void *self, void *in_hand, tl_error *error) {
@@ -160,7 +186,7 @@ static bool decode(void *self, void *in_hand, tl_error *error) {
     tl_piece_clear(&d->seam);
     tl_piece_clear(&d->body);
     d->body_used = tl_document_parse(&d->parser, &d->body, &d->after_body, tl_slice_from(text, d->guess),
-                                     d->offset + d->guess, d->is_last || d->read_errno);
+                                     d->offset + d->guess, ends_text(r, d));
     return true;
 }
 
@@ -178,8 +204,7 @@ static bool confirm_guess(reader *r, decoder *d) {
     tl_document_state state = r->state;
     tl_slice seam = tl_buffer_slice(&d->seam_bytes);
     if (tl_document_parse(&d->parser, &d->seam, &state, seam, r->unfinished_offset, false) != seam.length ||
-        state.mode != d->assumed.mode || state.in_wrapper != d->assumed.in_wrapper ||
-        state.unit_ns != d->assumed.unit_ns)
+        !tl_document_states_agree(&state, &d->assumed))
         return false;
     r->state = d->after_body;
     leave_unfinished(r, text, d->guess + d->body_used, d->offset);
@@ -224,9 +249,12 @@ static bool stitch(void *self, void *in_hand, tl_error *error) {
                          "reading stopped: %s",
                          d->read_errno > 0 ? strerror(d->read_errno) : "the file shrank");
     r->has_stopped = d->is_last || d->read_errno;
-    join_chunk(r, d, r->has_stopped);
+    join_chunk(r, d, ends_text(r, d));
     const tl_error *refusal = d->seam.refusal.status ? &d->seam.refusal : &d->body.refusal;
-    if (refusal->status)
+    /* A section's refusal may come of a wrong guess. */
+    if (r->section.all && (refusal->status || r->context.pairing.is_overfull))
+        r->section.all->has_failed = true;
+    else if (refusal->status)
         return tl_fail(error, refusal->status, "%s: %s", source->path, refusal->message);
     r->has_records |= d->seam.has_records || d->body.has_records;
     pthread_mutex_lock(&r->lock);
@@ -235,14 +263,12 @@ static bool stitch(void *self, void *in_hand, tl_error *error) {
     pthread_mutex_unlock(&r->lock);
     bool ok = !r->unfinished.failed && !d->seam_bytes.failed &&
               tl_context_apply(&r->context, &d->parser, &d->seam, false) &&
-              tl_context_apply(&r->context, &d->parser, &d->body, r->has_stopped);
+              tl_context_apply(&r->context, &d->parser, &d->body, ends_text(r, d));
     return ok || tl_out_of_memory(error);
 }
 
 static bool deliver_piece(reader *r, decoder *d, tl_piece *piece, const tl_sink *sink, tl_error *error) {
-    tl_read_args(r->plan, &d->parser.json, &d->scratch, piece);
-    if (d->parser.out_of_memory || d->parser.json.string.failed || d->scratch.failed ||
-        piece->batch.text.failed)
+    if (!tl_read_args(r->plan, &d->parser, piece))
         return tl_out_of_memory(error);
     pthread_mutex_lock(&r->lock);
     tl_problems_merge(&r->problems, &piece->problems);
@@ -268,4 +294,5 @@ const tl_format tl_chrome_format = {
     .decode = decode,
     .stitch = stitch,
     .deliver = deliver,
+    .sections = &(const tl_section_format){tl_section_needs_survey, open_section, tl_join_sections},
 };

@@ -111,21 +111,24 @@ void tl_add_details(tl_parser *parser, const tl_record *record, size_t row) {
 }
 
 /* Async spans pair by category and id. A local id belongs to its process. */
-static uint64_t async_track(const tl_record *record, const tl_event *event) {
+static uint64_t async_track(const tl_parser *parser, const tl_record *record, const tl_event *event) {
     tl_slice id = tl_record_text(record, TL_SLOT_ID);
     uint64_t hash = tl_hash_slice(tl_record_text(record, TL_SLOT_CAT));
     if (tl_record_has(record, TL_SLOT_ID2)) {
         tl_json_token local = tl_json_member(tl_record_text(record, TL_SLOT_ID2), "local");
         id = local.type ? local.text : tl_json_member(tl_record_text(record, TL_SLOT_ID2), "global").text;
+        /* By its text, since a label's id differs from process to process. */
+        tl_value pid = tl_track_value(parser->strings->pool, event->pid);
         if (local.type)
-            hash = tl_hash_mix(hash, (uint64_t)event->pid);
+            hash = tl_hash_mix(hash, pid.type == TL_TEXT ? tl_hash_slice(tl_value_text(pid))
+                                                         : (uint64_t)event->pid);
     }
     return tl_hash_mix(hash, tl_hash_slice(id)) | 4; /* clear of the TL_NESTS_ values */
 }
 
 static void add_begin_or_end(tl_parser *parser, const tl_record *record, tl_event *event) {
     char phase = record->layout->phase;
-    uint64_t track = phase == 'B' || phase == 'E' ? 0 : async_track(record, event);
+    uint64_t track = phase == 'B' || phase == 'E' ? 0 : async_track(parser, record, event);
     /* clang writes its includes as async spans, though they nest in the thread like any other. */
     bool is_include = track && tl_slice_is(tl_record_text(record, TL_SLOT_CAT), "Source") &&
                       tl_slice_is(tl_record_text(record, TL_SLOT_ID), "0");
@@ -148,7 +151,7 @@ static void add_metadata(tl_parser *parser, const tl_record *record) {
     tl_slice name = tl_record_text(record, TL_SLOT_NAME);
     if (tl_slice_is(name, "CM"))
         set_unit(parser, record);
-    unsigned columns = parser->piece->batch.columns;
+    unsigned columns = parser->piece->columns;
     bool is_dftracers = tl_dftracer_wants(name, columns);
     bool is_kept = tl_keeps_metadata(name, columns);
     if (!(is_dftracers || is_kept) || record->layout->places[TL_SLOT_ARGS].type != TL_JSON_OBJECT)

@@ -1,6 +1,7 @@
 /* A chunk is a run of packets. Nothing crosses from one to the next, so there is nothing to stitch. */
 #include "formats/format.h"
 
+#include "base/wire.h"
 #include "formats/ctf/bounds.h"
 #include "formats/ctf/faults.h"
 
@@ -14,6 +15,8 @@ typedef struct {
     tl_source *source;
     bool *wanted;
     size_t next_packet;
+    tl_sections *sections; /* NULL unless it reads one, which is every `count`-th chunk */
+    size_t chunks;
 } reader;
 
 typedef struct {
@@ -113,9 +116,44 @@ static void *open_folder(const tl_read_plan *plan, tl_source *source, tl_error *
 
 static void close_reader(void *self) {
     reader *r = self;
-    r->source->reading.events = r->pass.events;
-    ctf_report_faults(&r->pass, r->source);
+    if (r->sections) {
+        tl_buffer *out = &r->sections->handover;
+        tl_wire_add_number(out, r->pass.events);
+        tl_wire_add_bytes(out, r->pass.faults.items, r->pass.faults.count * sizeof(ctf_fault));
+        out->failed |= r->pass.out_of_memory;
+    } else {
+        r->source->reading.events = r->pass.events;
+        ctf_report_faults(&r->pass, r->source);
+    }
     free_reader(r);
+}
+
+static void *open_section(const tl_read_plan *plan, tl_sections *sections, tl_stream *stream,
+                          tl_error *error) {
+    (void)stream;
+    reader *r = open_folder(plan, sections->source, error);
+    if (r)
+        r->sections = sections;
+    sections->has_failed = !r;
+    return r;
+}
+
+static bool join_sections(const tl_read_plan *plan, tl_sections *sections, const tl_sink *sink,
+                          tl_error *error) {
+    (void)sink;
+    reader *r = open_folder(plan, sections->source, error);
+    if (!r)
+        return error->status == TL_OK;
+    for (size_t i = 0; i < sections->count; i++) {
+        tl_wire wire = {sections->handovers[i]};
+        r->pass.events += tl_wire_number(&wire);
+        for (ctf_fault fault; wire.rest.length >= sizeof fault;) {
+            tl_wire_bytes(&wire, &fault, sizeof fault);
+            r->pass.out_of_memory |= !tl_array_push(&r->pass.faults, fault);
+        }
+    }
+    close_reader(r);
+    return true;
 }
 
 static void *new_decoder(const tl_read_plan *plan) {
@@ -132,9 +170,8 @@ static void free_decoder(void *self) {
     free(d);
 }
 
-static bool take(void *self, void *in_hand, bool *last, tl_error *error) {
-    (void)error;
-    reader *r = self;
+/* Moves on to the chunk's end, and gives its first packet. */
+static size_t next_chunk(reader *r) {
     const ctf_trace *trace = r->pass.trace;
     const ctf_packet *packets = trace->packets.items;
     size_t first = r->next_packet;
@@ -147,8 +184,18 @@ static bool take(void *self, void *in_hand, bool *last, tl_error *error) {
          (size < r->plan->chunk_size || !trace->streams.items[packets[first].stream].role_bits[CTF_CLOCK]);)
         size += packets[end++].size;
     r->next_packet = end;
-    *last = end == trace->packets.count;
-    ctf_cursor_start(&((decoder *)in_hand)->cursor, &r->pass, first, end,
+    return first;
+}
+
+static bool take(void *self, void *in_hand, bool *last, tl_error *error) {
+    (void)error;
+    reader *r = self;
+    size_t total = r->pass.trace->packets.count;
+    size_t first = next_chunk(r);
+    while (r->sections && first < total && r->chunks++ % r->sections->count != r->sections->own)
+        first = next_chunk(r);
+    *last = r->next_packet == total;
+    ctf_cursor_start(&((decoder *)in_hand)->cursor, &r->pass, first, r->next_packet,
                      TL_MIN(WINDOW_SIZE, r->plan->chunk_size));
     return true;
 }
@@ -188,6 +235,18 @@ static void close_stream(void *cursor) {
     free(cursor);
 }
 
+/* A packet's field is found by its bare name too, and one that has a role is not shown at all. */
+static bool hides(const tl_source *source, const char *key) {
+    const ctf_metadata *metadata = &((const ctf_trace *)source->prepared)->metadata;
+    for (size_t i = 0; i < metadata->streams.count; i++) {
+        const ctf_type *context = metadata->streams.items[i].packet_context;
+        for (const ctf_member *member = context ? context->members : NULL; member; member = member->next)
+            if (!strcmp(key, member->name) || (member->name[0] == '_' && !strcmp(key, member->name + 1)))
+                return true;
+    }
+    return tl_slice_starts(tl_slice_of(key), TL_LITERAL("packet."));
+}
+
 const tl_format tl_ctf_format = {
     .close = close_reader,
     .new_decoder = new_decoder,
@@ -195,5 +254,6 @@ const tl_format tl_ctf_format = {
     .take = take,
     .deliver = deliver,
     .folders = &(const tl_folder_format){ctf_claims_folder, ctf_prepare, open_folder},
-    .streams = &(const tl_stream_format){count_streams, open_stream, fill_from_stream, close_stream},
+    .streams = &(const tl_stream_format){count_streams, open_stream, fill_from_stream, close_stream, hides},
+    .sections = &(const tl_section_format){NULL, open_section, join_sections},
 };

@@ -15,8 +15,9 @@ tl_dftracer tl_dftracer_make(tl_source *source, tl_pool *pool) {
                          .running = tl_map_make(1, sizeof(uint64_t))};
 }
 
-static void tally(tl_tally *counted, uint64_t offset) {
-    counted->first_offset = counted->count++ ? TL_MIN(counted->first_offset, offset) : offset;
+void tl_dftracer_free(tl_dftracer *state) {
+    tl_map_free(&state->definitions);
+    tl_map_free(&state->running);
 }
 
 static size_t place_of(char kind) {
@@ -24,7 +25,7 @@ static size_t place_of(char kind) {
 }
 
 /* `columns` are, for each kind of hash, those for which it is read. */
-static void report_hashes(const tl_dftracer *state, const tl_tally *counted, const unsigned *columns,
+static void report_hashes(const tl_dftracer *state, const tl_sightings *counted, const unsigned *columns,
                           tl_notice_kind kind, const char *message) {
     for (size_t i = 0; i < TL_HASH_KINDS; i++)
         tl_notices_add_share(
@@ -32,10 +33,10 @@ static void report_hashes(const tl_dftracer *state, const tl_tally *counted, con
             (tl_notice_share){columns[i], kind, (int64_t)counted[i].first_offset, counted[i].count, message});
 }
 
-void tl_dftracer_close(tl_dftracer *state) {
-    tl_tally unfinished = {0};
+void tl_dftracer_report(const tl_dftracer *state) {
+    tl_sightings unfinished = {0};
     for (size_t i = 0; i < state->running.count; i++)
-        tally(&unfinished, *(uint64_t *)tl_map_value(&state->running, i));
+        tl_sightings_add(&unfinished, *(uint64_t *)tl_map_value(&state->running, i), 1);
     tl_source_notice(
         state->source, TL_NOTICE_TRUNCATED, (int64_t)unfinished.first_offset, unfinished.count,
         "a process has a \"start\" event and no \"end\": it was killed or still runs, or this is part of its trace");
@@ -44,8 +45,6 @@ void tl_dftracer_close(tl_dftracer *state) {
                   "a hash is defined again with other text; each use takes the latest definition before it");
     report_hashes(state, state->undefined, (unsigned[]){TL_NEED_FILE, TL_NEED_HOST, 0}, TL_NOTICE_UNKNOWN,
                   "a file or host hash has no definition, and is shown as it is");
-    tl_map_free(&state->definitions);
-    tl_map_free(&state->running);
 }
 
 /* `kind` is the first letter of the defining record's name. */
@@ -123,7 +122,7 @@ unsigned tl_dftracer_learn(tl_dftracer *state, tl_json_decoder *json, tl_string_
     if (is_wide(state, hash))
         tl_pool_share(state->pool, key, text);
     if (before && before != text)
-        tally(&state->redefined[place_of(kind)], record->position);
+        tl_sightings_add(&state->redefined[place_of(kind)], record->position, 1);
     return 0;
 }
 
@@ -143,7 +142,7 @@ static tl_string_id resolve(tl_dftracer *state, char kind, tl_string_id id, int6
         return id;
     tl_string_id text = look_up(state, kind, id, pid);
     if (!text)
-        tally(&state->undefined[place_of(kind)], offset);
+        tl_sightings_add(&state->undefined[place_of(kind)], offset, 1);
     return text ? text : id & ~TL_IS_HASH;
 }
 

@@ -6,7 +6,13 @@
 
 typedef struct {
     uint64_t count, first_offset;
-} tl_tally;
+} tl_sightings;
+
+static inline void tl_sightings_add(tl_sightings *seen, uint64_t first_offset, uint64_t count) {
+    if (count && (!seen->count || first_offset < seen->first_offset))
+        seen->first_offset = first_offset;
+    seen->count += count;
+}
 
 enum { TL_HASH_KINDS = 3 }; /* of files, hosts and other strings */
 
@@ -15,13 +21,14 @@ typedef struct {
     tl_pool *pool;
     tl_map definitions; /* (kind and hash, pid) -> tl_string_id */
     tl_map running;     /* pid -> the offset of its `start` */
-    tl_tally redefined[TL_HASH_KINDS], undefined[TL_HASH_KINDS];
+    tl_sightings redefined[TL_HASH_KINDS], undefined[TL_HASH_KINDS];
     bool out_of_memory;
 } tl_dftracer;
 
 tl_dftracer tl_dftracer_make(tl_source *source, tl_pool *pool);
-/* Reports to the source, and frees. */
-void tl_dftracer_close(tl_dftracer *state);
+void tl_dftracer_free(tl_dftracer *state);
+/* To the source, after its last record. */
+void tl_dftracer_report(const tl_dftracer *state);
 /* Takes a metadata record. Returns TL_NEED_RANK if it gave a rank that was not known. */
 unsigned tl_dftracer_learn(tl_dftracer *state, tl_json_decoder *json, tl_string_cache *strings,
                            const tl_event *record);
