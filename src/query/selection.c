@@ -15,6 +15,8 @@ tl_needs tl_selection_needs(const tl_run *run, const tl_needs *analysis) {
         needs.columns |= TL_NEED_CLOCK;
     if (tl_run_has_windows(run) && !needs.picker)
         needs.columns |= TL_NEED_CLOCK | TL_NEED_WINDOW;
+    /* A shift that moves a start out of range is an error, whatever is asked. */
+    needs.ignores_starts &= !run->settings || !tl_setting_text(run->settings, "shift");
     return needs;
 }
 

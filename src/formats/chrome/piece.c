@@ -95,7 +95,9 @@ tl_piece tl_piece_make(const tl_read_plan *plan) {
     unsigned columns = tl_piece_columns(plan);
     return (tl_piece){plan->is_survey ? tl_batch_make(plan->pool, 0, 0)
                                       : tl_batch_make(plan->pool, columns, plan->needs.arg_count),
-                      columns};
+                      columns,
+                      .ignores_starts =
+                          plan->is_survey || (plan->needs.ignores_starts && !(columns & TL_NEED_CLOCK))};
 }
 
 void tl_piece_clear(tl_piece *piece) {

@@ -71,6 +71,7 @@ typedef struct {
     TL_ARRAY(tl_mark) marks;
     tl_problems problems;
     tl_buffer scratch;
+    bool ignores_starts;
     bool has_records;
     tl_error refusal; /* a limit was passed; a guessed piece may never be used, so this waits */
 } tl_piece;

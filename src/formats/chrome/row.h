@@ -36,6 +36,14 @@ TL_INLINE bool tl_quick_time(const tl_record *record, tl_slot slot, int64_t unit
     return true;
 }
 
+/* Whether a start is sure to be a time below 2^62 ns, by its length and its first digit alone. */
+TL_INLINE bool tl_is_surely_time(const tl_record *record, int64_t unit_ns) {
+    const tl_place *place = &record->layout->places[TL_SLOT_TS];
+    const char *begin = tl_record_at(record, place->begin);
+    size_t digits = (size_t)(tl_record_at(record, place->point) - begin) + (*begin > '3');
+    return place->plain && digits <= (unit_ns == 1000 ? 16 : unit_ns == 1 ? 19 : 10);
+}
+
 TL_INLINE int64_t tl_quick_track(tl_parser *parser, const tl_record *record, tl_slot slot) {
     const tl_place *place = &record->layout->places[slot];
     tl_slice text = tl_record_text(record, slot);
@@ -48,11 +56,13 @@ TL_INLINE int64_t tl_quick_track(tl_parser *parser, const tl_record *record, tl_
 TL_INLINE void tl_add_record(tl_parser *parser, const tl_record *record) {
     tl_batch *batch = &parser->piece->batch;
     uint8_t kind = tl_simple_kinds[(uint8_t)record->layout->phase];
-    int64_t ts;
+    int64_t ts = 0;
     int64_t dur = TL_NONE;
     if (TL_UNLIKELY(!kind || record->dirty || batch->count == batch->capacity ||
                     !tl_record_has(record, TL_SLOT_NAME) ||
-                    !tl_quick_time(record, TL_SLOT_TS, parser->unit_ns, &ts) ||
+                    !(parser->piece->ignores_starts
+                          ? tl_is_surely_time(record, parser->unit_ns)
+                          : tl_quick_time(record, TL_SLOT_TS, parser->unit_ns, &ts)) ||
                     (kind == TL_SPAN + 1 && !tl_quick_time(record, TL_SLOT_DUR, parser->unit_ns, &dur)))) {
         tl_add_any_record(parser, record);
         return;

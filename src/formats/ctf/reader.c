@@ -158,8 +158,10 @@ static bool join_sections(const tl_read_plan *plan, tl_sections *sections, const
 
 static void *new_decoder(const tl_read_plan *plan) {
     decoder *d = calloc(1, sizeof *d);
-    if (d)
+    if (d) {
         d->batch = tl_batch_make(plan->pool, plan->needs.columns, plan->needs.arg_count);
+        d->cursor.keeps_file = true;
+    }
     return d;
 }
 
