@@ -80,9 +80,13 @@ def test_spans_under_a_misspelt_key_are_kept(write):
 
 def test_a_resource_long_after_its_spans(write):
     (owner,) = serving.otlp_document(list(serving.otlp_spans(REQUESTS)))["resourceSpans"]
+    usual = ask("events", write({"resourceSpans": [owner]}))
     path = write({"resourceSpans": [dict(reversed(owner.items()))]})
-    assert not ask("top", path).notices
-    assert ask("top", path, env={"TRACELODE_CHUNK_SIZE": 100}).notice("comes after")["kind"] == "unknown"
+    assert ask("events", path, env={"TRACELODE_CHUNK_SIZE": 100}).rows == usual.rows
+    (scope,) = owner["scopeSpans"]
+    scope["spans"] = [scope["spans"][0] | {"name": "x" * 2**20}] * 40
+    path = write({"resourceSpans": [dict(reversed(owner.items()))]})
+    assert ask("stats", path).notice("comes after")["kind"] == "unknown"
 
 
 @pytest.mark.parametrize("name", ["spans-under-a-damaged-key", "cut-inside-a-broken-span"])
