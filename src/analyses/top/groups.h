@@ -1,0 +1,28 @@
+/* The fold of `top`: a count and a summary for each group. */
+#pragma once
+
+#include "query/fold.h"
+#include "query/grouping.h"
+#include "query/percentile.h"
+
+/* An aggregate gives an argument F as F_sum, F_min and F_max, or as F if it never varied. */
+enum { TOP_PLAIN, TOP_SUM, TOP_MIN, TOP_MAX, TOP_FORMS };
+
+typedef struct {
+    const tl_run *run;
+    tl_grouping grouping;
+    tl_field value[TOP_FORMS];
+    tl_column columns[TL_MAX_KEYS + 1 + TL_SUMMARY_COLUMNS + TL_PERCENTILE_COLUMNS];
+    double percent; /* 0 for none */
+    size_t column_count;
+    tl_ordering orderings[3];
+} top_question;
+
+typedef struct {
+    uint64_t count;
+    tl_summary summary;
+} top_group;
+
+tl_fold top_fold(const top_question *question, const tl_needs *needs);
+/* Of the merged state: its question, and a map from the grouping's keys to top_group. NULL on failure. */
+tl_map *top_groups_of(void *state, const top_question **question, tl_error *error);
