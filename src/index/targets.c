@@ -2,6 +2,7 @@
 
 #include "base/call.h"
 #include "base/dictionary.h"
+#include "base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,11 +12,6 @@
 
 /* Each takes two descriptors. Paths in more folders than this share the index of the one above them all. */
 enum { MOST_TARGETS = 64, LOCK_POLL_US = 20000 };
-
-static bool is_under(tl_slice path, tl_slice folder) {
-    return tl_slice_starts(path, folder) &&
-           (folder.length == 1 || path.length == folder.length || path.data[folder.length] == '/');
-}
 
 static bool find_homes(index_targets *t, char *const *paths, size_t count, tl_dictionary *homes,
                        tl_error *error) {
@@ -72,7 +68,7 @@ static bool add_all_usual(index_targets *t, char *const *paths, size_t count, tl
     if (ok && homes.words.count > MOST_TARGETS) {
         tl_slice common = tl_dictionary_text(&homes, 0);
         for (size_t i = 1; i < homes.words.count; i++)
-            while (!is_under(tl_dictionary_text(&homes, i), common))
+            while (!tl_path_is_within(tl_dictionary_text(&homes, i), common))
                 common = index_parent(common);
         memset(t->of_paths, 0, count * sizeof *t->of_paths);
         ok = add_usual(t, common, error);

@@ -37,9 +37,7 @@ static bool is_current(survey *s, const index_entry *entry, uint64_t path_hash) 
         s->removed += is_gone && (entry->section.last ? !entry->section.number : entry->block_count);
         return !is_gone;
     }
-    tl_stamp stamp = {0};
-    tl_stamp_add(&stamp, &status, 0);
-    return S_ISDIR(status.st_mode) || stamp.hash == entry->stamp;
+    return S_ISDIR(status.st_mode) || tl_stamp_of_file(&status).hash == entry->stamp;
 }
 
 static bool note_live(survey *s, const uint64_t *key, uint64_t edition) {

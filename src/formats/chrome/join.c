@@ -65,9 +65,7 @@ static bool pass_body(follower *f, const tl_handover *handover, uint64_t shift) 
     tl_buffer_add(&f->text, handover->tail);
     tl_piece_clear(&f->piece);
     f->piece.has_records = account->has_records;
-    for (tl_problem problem = 0; problem < TL_PROBLEM_COUNT; problem++)
-        tl_problems_add(&f->piece.problems, problem, account->problems.offsets[problem] + shift,
-                        account->problems.counts[problem]);
+    tl_problems_merge(&f->piece.problems, &account->problems, shift);
     return tl_marks_restore(handover->marks, f->plan->pool, shift, &f->piece);
 }
 
@@ -108,7 +106,7 @@ static bool deliver(join *j, bool is_last, tl_error *error) {
     if (!tl_context_apply(&j->context, &f->parser, &f->piece, is_last) ||
         !tl_read_args(f->plan, &f->parser, &f->piece))
         return tl_out_of_memory(error);
-    tl_problems_merge(&j->problems, &f->piece.problems);
+    tl_problems_merge(&j->problems, &f->piece.problems, 0);
     j->has_records |= f->piece.has_records;
     if (f->piece.refusal.status || j->context.pairing.is_overfull)
         j->sections->has_failed = true;
@@ -126,9 +124,7 @@ static bool join_body(join *j, const tl_handover *handover, uint64_t shift, tl_e
     tl_reading *reading = &j->sections->source->reading;
     reading->events += account->events;
     reading->late_columns |= account->late_columns;
-    for (size_t kind = 0; kind < TL_HASH_KINDS; kind++)
-        tl_sightings_add(&j->context.dftracer.undefined[kind], account->undefined[kind].first_offset + shift,
-                         account->undefined[kind].count);
+    tl_sightings_merge(j->context.dftracer.undefined, account->undefined, TL_HASH_KINDS, shift);
     return pass_body(f, handover, shift) ? deliver(j, false, error) : tl_out_of_memory(error);
 }
 

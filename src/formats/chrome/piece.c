@@ -4,77 +4,59 @@
 
 #include <stdlib.h>
 
-static const struct {
-    tl_notice_kind kind;
-    const char *message;
-} descriptions[TL_PROBLEM_COUNT] = {
-    [TL_PROBLEM_BROKEN] = {TL_NOTICE_DAMAGED, "skipped a record that is not JSON"},
-    [TL_PROBLEM_CUT] = {TL_NOTICE_TRUNCATED, "skipped the last record, which is cut short"},
-    [TL_PROBLEM_NO_PHASE] = {TL_NOTICE_DAMAGED, "skipped a record with no \"ph\""},
+static const tl_fault faults[TL_PROBLEM_COUNT] = {
+    [TL_PROBLEM_BROKEN] = {TL_NOTICE_DAMAGED, true, "skipped a record that is not JSON"},
+    [TL_PROBLEM_CUT] = {TL_NOTICE_TRUNCATED, true, "skipped the last record, which is cut short"},
+    [TL_PROBLEM_NO_PHASE] = {TL_NOTICE_DAMAGED, true, "skipped a record with no \"ph\""},
     [TL_PROBLEM_BAD_TIME] =
-        {TL_NOTICE_DAMAGED,
+        {TL_NOTICE_DAMAGED, true,
          "skipped an event whose \"ts\" is missing, no number, or beyond 64 bits of nanoseconds"},
-    [TL_PROBLEM_BAD_AGGREGATE] = {TL_NOTICE_DAMAGED, "skipped an aggregate with no usable \"dft_cnt\""},
+    [TL_PROBLEM_BAD_AGGREGATE] = {TL_NOTICE_DAMAGED, true, "skipped an aggregate with no usable \"dft_cnt\""},
     [TL_PROBLEM_BROKEN_WRAPPER] =
-        {TL_NOTICE_DAMAGED,
+        {TL_NOTICE_DAMAGED, false,
          "the object around the events is not JSON; facts in it, such as a base time, may be lost"},
     [TL_PROBLEM_OPEN_WRAPPER] =
-        {TL_NOTICE_TRUNCATED,
+        {TL_NOTICE_TRUNCATED, false,
          "the file ends early; later events, and a base time written after them, are lost"},
-    [TL_PROBLEM_BAD_DURATION] = {TL_NOTICE_DAMAGED,
+    [TL_PROBLEM_BAD_DURATION] = {TL_NOTICE_DAMAGED, false,
                                  "a duration is negative, no number or too large, and counts as unknown"},
-    [TL_PROBLEM_NO_DURATION] = {TL_NOTICE_UNFINISHED, "a span has no \"dur\"; its duration is unknown"},
-    [TL_PROBLEM_BAD_STRING] = {TL_NOTICE_REPAIRED,
+    [TL_PROBLEM_NO_DURATION] = {TL_NOTICE_UNFINISHED, false,
+                                "a span has no \"dur\"; its duration is unknown"},
+    [TL_PROBLEM_BAD_STRING] = {TL_NOTICE_REPAIRED, false,
                                "kept a string with control bytes, bare backslashes or invalid UTF-8"},
     [TL_PROBLEM_BAD_ARGS] =
-        {TL_NOTICE_DAMAGED,
+        {TL_NOTICE_DAMAGED, false,
          "an event's \"args\" is not JSON; the event is kept, and arguments after the fault are unknown"},
     [TL_PROBLEM_OTHER_EVENTS] =
-        {TL_NOTICE_SKIPPED, "\"samples\" and \"systemTraceEvents\" are not read; only \"traceEvents\" is"},
-    [TL_PROBLEM_OVERFLOW] = {TL_NOTICE_LOST, "the tracer's buffer overflowed, and it dropped events"},
+        {TL_NOTICE_SKIPPED, false,
+         "\"samples\" and \"systemTraceEvents\" are not read; only \"traceEvents\" is"},
+    [TL_PROBLEM_OVERFLOW] = {TL_NOTICE_LOST, false, "the tracer's buffer overflowed, and it dropped events"},
     [TL_PROBLEM_SECOND_BASE] =
-        {TL_NOTICE_AMBIGUOUS,
+        {TL_NOTICE_AMBIGUOUS, false,
          "joined traces differ in base time, and all use the first; give them as separate files"},
     [TL_PROBLEM_BAD_BASE] =
-        {TL_NOTICE_DAMAGED,
+        {TL_NOTICE_DAMAGED, false,
          "the base time would move an event beyond 64 bits of nanoseconds, and is not added to it"},
-    [TL_PROBLEM_UNIT_CHANGE] = {TL_NOTICE_AMBIGUOUS,
+    [TL_PROBLEM_UNIT_CHANGE] = {TL_NOTICE_AMBIGUOUS, false,
                                 "the time unit changes here; each unit holds until the next"},
-    [TL_PROBLEM_BAD_UNIT] = {TL_NOTICE_DAMAGED,
+    [TL_PROBLEM_BAD_UNIT] = {TL_NOTICE_DAMAGED, false,
                              "\"time_metric\" is none of NS, US, MS and SEC; times may be in the wrong unit"},
     [TL_PROBLEM_LOW_COUNT] =
-        {TL_NOTICE_AMBIGUOUS,
+        {TL_NOTICE_AMBIGUOUS, false,
          "an aggregate's \"dft_cnt\" is too low for its total; counts and means may be wrong"},
-    [TL_PROBLEM_NO_END] = {TL_NOTICE_UNFINISHED,
+    [TL_PROBLEM_NO_END] = {TL_NOTICE_UNFINISHED, false,
                            "a begin has no end; it counts as a span of unknown duration"},
-    [TL_PROBLEM_NO_BEGIN] = {TL_NOTICE_UNFINISHED,
+    [TL_PROBLEM_NO_BEGIN] = {TL_NOTICE_UNFINISHED, false,
                              "an end has no begin; it counts as a span of unknown duration"},
-    [TL_PROBLEM_WRONG_END] = {TL_NOTICE_AMBIGUOUS,
+    [TL_PROBLEM_WRONG_END] = {TL_NOTICE_AMBIGUOUS, false,
                               "an end names no open begin, and closed its thread's latest"},
     [TL_PROBLEM_MANY_WAITING] =
-        {TL_NOTICE_AMBIGUOUS,
+        {TL_NOTICE_AMBIGUOUS, false,
          "begins and ends that wait for a partner pass the limit of 64 MiB; later ones cannot pair with them"},
 };
 
-void tl_problems_add(tl_problems *problems, tl_problem problem, uint64_t offset, uint64_t count) {
-    if (count && (!problems->counts[problem] || offset < problems->offsets[problem]))
-        problems->offsets[problem] = offset;
-    problems->counts[problem] += count;
-}
-
-void tl_problems_merge(tl_problems *into, const tl_problems *from) {
-    for (tl_problem problem = 0; problem < TL_PROBLEM_COUNT; problem++)
-        tl_problems_add(into, problem, from->offsets[problem], from->counts[problem]);
-}
-
 void tl_problems_report(const tl_problems *problems, tl_source *source) {
-    for (tl_problem problem = 0; problem < TL_PROBLEM_COUNT; problem++) {
-        tl_notices_add(&source->reading.notices, descriptions[problem].kind, source->path,
-                       (int64_t)problems->offsets[problem], problems->counts[problem],
-                       descriptions[problem].message);
-        if (problem <= TL_LAST_SKIPPING_PROBLEM)
-            source->reading.skipped_records += problems->counts[problem];
-    }
+    tl_report_faults(source, faults, problems->seen, TL_PROBLEM_COUNT);
 }
 
 unsigned tl_piece_columns(const tl_read_plan *plan) {

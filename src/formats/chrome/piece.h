@@ -5,6 +5,7 @@
 #include "formats/chrome/shape.h"
 #include "formats/format.h"
 #include "formats/json/decode.h"
+#include "model/faults.h"
 
 typedef enum {
     TL_PROBLEM_BROKEN,
@@ -12,7 +13,6 @@ typedef enum {
     TL_PROBLEM_NO_PHASE,
     TL_PROBLEM_BAD_TIME,
     TL_PROBLEM_BAD_AGGREGATE,
-    TL_LAST_SKIPPING_PROBLEM = TL_PROBLEM_BAD_AGGREGATE,
     TL_PROBLEM_BROKEN_WRAPPER,
     TL_PROBLEM_OPEN_WRAPPER,
     TL_PROBLEM_BAD_DURATION,
@@ -34,12 +34,18 @@ typedef enum {
 } tl_problem;
 
 typedef struct {
-    uint64_t counts[TL_PROBLEM_COUNT];
-    uint64_t offsets[TL_PROBLEM_COUNT]; /* of the first */
+    tl_sightings seen[TL_PROBLEM_COUNT];
 } tl_problems;
 
-void tl_problems_add(tl_problems *problems, tl_problem problem, uint64_t offset, uint64_t count);
-void tl_problems_merge(tl_problems *into, const tl_problems *from);
+static inline void tl_problems_add(tl_problems *problems, tl_problem problem, uint64_t offset,
+                                   uint64_t count) {
+    tl_sightings_add(&problems->seen[problem], offset, count);
+}
+
+static inline void tl_problems_merge(tl_problems *into, const tl_problems *from, uint64_t shift) {
+    tl_sightings_merge(into->seen, from->seen, TL_PROBLEM_COUNT, shift);
+}
+
 void tl_problems_report(const tl_problems *problems, tl_source *source);
 
 typedef enum {

@@ -271,7 +271,7 @@ static bool deliver_piece(reader *r, decoder *d, tl_piece *piece, const tl_sink 
     if (!tl_read_args(r->plan, &d->parser, piece))
         return tl_out_of_memory(error);
     pthread_mutex_lock(&r->lock);
-    tl_problems_merge(&r->problems, &piece->problems);
+    tl_problems_merge(&r->problems, &piece->problems, 0);
     pthread_mutex_unlock(&r->lock);
     piece->batch.source = r->stream->source;
     return !piece->batch.count || sink->take(sink->context, &piece->batch, error);

@@ -3,16 +3,7 @@
 
 #include "formats/json/decode.h"
 #include "model/events.h"
-
-typedef struct {
-    uint64_t count, first_offset;
-} tl_sightings;
-
-static inline void tl_sightings_add(tl_sightings *seen, uint64_t first_offset, uint64_t count) {
-    if (count && (!seen->count || first_offset < seen->first_offset))
-        seen->first_offset = first_offset;
-    seen->count += count;
-}
+#include "model/faults.h"
 
 enum { TL_HASH_KINDS = 3 }; /* of files, hosts and other strings */
 

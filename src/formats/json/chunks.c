@@ -4,12 +4,6 @@
 
 enum { LONGEST_FIRST_KEY = 32, LARGEST_KEPT_TEXT = 16 << 20 };
 
-void tl_faults_add(tl_faults *faults, size_t fault, uint64_t offset, uint64_t count) {
-    if (count && (!faults->counts[fault] || offset < faults->offsets[fault]))
-        faults->offsets[fault] = offset;
-    faults->counts[fault] += count;
-}
-
 void *tl_cutter_new(size_t size, const tl_read_plan *plan, tl_stream *stream, const char *tracer,
                     tl_error *error) {
     tl_cutter *cutter = calloc(1, size);
@@ -27,11 +21,7 @@ void *tl_cutter_new(size_t size, const tl_read_plan *plan, tl_stream *stream, co
 void tl_cutter_close(tl_cutter *cutter, const tl_fault *faults, size_t count) {
     tl_source *source = cutter->stream->source;
     source->reading.events = cutter->events;
-    for (size_t i = 0; i < count; i++) {
-        tl_source_notice(source, faults[i].kind, (int64_t)cutter->faults.offsets[i], cutter->faults.counts[i],
-                         "%s", faults[i].message);
-        source->reading.skipped_records += faults[i].skips_record ? cutter->faults.counts[i] : 0;
-    }
+    tl_report_faults(source, faults, cutter->faults, count);
     tl_buffer_free(&cutter->rest);
     pthread_mutex_destroy(&cutter->lock);
     free(cutter);
@@ -86,11 +76,10 @@ bool tl_chunk_take(tl_cutter *cutter, tl_chunk *chunk, tl_cut_fn cut, tl_error *
 
 bool tl_chunk_finish(tl_cutter *cutter, tl_chunk *chunk, const tl_sink *sink, tl_error *error) {
     pthread_mutex_lock(&cutter->lock);
-    for (size_t i = 0; i < TL_MOST_FAULTS; i++)
-        tl_faults_add(&cutter->faults, i, chunk->faults.offsets[i], chunk->faults.counts[i]);
+    tl_sightings_merge(cutter->faults, chunk->faults, TL_MOST_FAULTS, 0);
     cutter->events += chunk->rows.count;
     pthread_mutex_unlock(&cutter->lock);
-    chunk->faults = (tl_faults){0};
+    memset(chunk->faults, 0, sizeof chunk->faults);
     chunk->rows.count = 0;
     return tl_rows_give(&chunk->rows, cutter->stream->source, sink, true, error);
 }

@@ -2,24 +2,11 @@
 #pragma once
 
 #include "formats/json/rows.h"
+#include "model/faults.h"
 
 #include <pthread.h>
 
 enum { TL_LONGEST_CHUNK = 256 << 20, TL_MOST_FAULTS = 12 };
-
-/* A kind of fault. Each reader has a table of them. */
-typedef struct {
-    tl_notice_kind kind;
-    bool skips_record;
-    const char *message;
-} tl_fault;
-
-typedef struct {
-    uint64_t counts[TL_MOST_FAULTS];
-    uint64_t offsets[TL_MOST_FAULTS]; /* of the first */
-} tl_faults;
-
-void tl_faults_add(tl_faults *faults, size_t fault, uint64_t offset, uint64_t count);
 
 /* A reader is a struct that starts with this one. */
 typedef struct {
@@ -29,7 +16,7 @@ typedef struct {
     uint64_t offset; /* of that */
 
     pthread_mutex_t lock;
-    tl_faults faults;
+    tl_sightings faults[TL_MOST_FAULTS];
     uint64_t events;
 } tl_cutter;
 
@@ -39,7 +26,7 @@ typedef struct {
     uint64_t offset;
     bool is_last;
     tl_rows rows;
-    tl_faults faults;
+    tl_sightings faults[TL_MOST_FAULTS];
 } tl_chunk;
 
 /* Zeroed but for the cutter, and `size` bytes long. It names the tracer, and says that spans have links. */
@@ -63,7 +50,7 @@ static inline uint64_t tl_chunk_offset(const tl_chunk *chunk, const char *at) {
 }
 
 static inline void tl_chunk_fault(tl_chunk *chunk, size_t fault, const char *at) {
-    tl_faults_add(&chunk->faults, fault, tl_chunk_offset(chunk, at), 1);
+    tl_sightings_add(&chunk->faults[fault], tl_chunk_offset(chunk, at), 1);
 }
 
 /* Fails, with the name of the limit on nesting. */

@@ -349,7 +349,7 @@ static void *open_reader(const tl_read_plan *plan, tl_stream *stream, tl_error *
 
 static void close_reader(void *self) {
     tl_cutter *cutter = self;
-    cutter->stream->source->reading.discarded_events = cutter->faults.counts[OTLP_DROPPED_EVENTS];
+    cutter->stream->source->reading.discarded_events = cutter->faults[OTLP_DROPPED_EVENTS].count;
     tl_buffer_free(&((reader *)self)->closing);
     tl_cutter_close(cutter, faults, OTLP_FAULT_COUNT);
 }

@@ -184,8 +184,8 @@ static void add_span(otlp_decoder *d, const tl_json_token *span, const char *sta
     if (span[EVENTS].type == TL_JSON_ARRAY)
         add_events(d, span[EVENTS], event, trace_id, span_id);
     int64_t dropped = time_of(span[DROPPED_EVENTS]);
-    tl_faults_add(&d->chunk.faults, OTLP_DROPPED_EVENTS, event.position,
-                  (uint64_t)TL_MIN(TL_MAX(dropped, 0), UINT32_MAX));
+    tl_sightings_add(&d->chunk.faults[OTLP_DROPPED_EVENTS], event.position,
+                     (uint64_t)TL_MIN(TL_MAX(dropped, 0), UINT32_MAX));
 }
 
 tl_json_status otlp_read_span(otlp_decoder *d, tl_json_cursor *cursor) {

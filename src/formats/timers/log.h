@@ -4,7 +4,7 @@
 
 #include "formats/timers/file.h"
 
-enum { TIMER_MOST_COLUMNS = 32, TIMER_MOST_DEPTH = 128 };
+enum { TIMER_MOST_COLUMNS = 32 };
 
 /* What a column gives, beyond a timer's figures. */
 enum {
@@ -61,7 +61,7 @@ typedef struct {
     struct {
         size_t indent;
         tl_string_id path;
-    } ancestors[TIMER_MOST_DEPTH];
+    } ancestors[TL_TIMER_MOST_DEPTH];
     /* A dialect's own: */
     unsigned mode, seen;
     double numbers[4];

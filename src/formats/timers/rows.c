@@ -119,7 +119,7 @@ bool timer_split_row(const timer_header *header, tl_slice line, timer_row *row) 
 
 static void nest(timer_lane *lane, tl_timer *timer, const timer_row *row) {
     while (lane->depth &&
-           (lane->ancestors[lane->depth - 1].indent >= row->indent || lane->depth == TIMER_MOST_DEPTH))
+           (lane->ancestors[lane->depth - 1].indent >= row->indent || lane->depth == TL_TIMER_MOST_DEPTH))
         lane->depth--;
     timer_file *file = lane->file;
     if (lane->depth) {

@@ -178,8 +178,8 @@ void triton_add_events(triton_decoder *d, triton_call *call) {
                  .position = call->position};
     if (call->request_id && e.rows->wants_args)
         e.request_id = tl_rows_keep(e.rows, TL_TEXT, (tl_slice){call->request_id, call->request_id_length});
-    tl_faults_add(&d->chunk.faults, TRITON_UNFINISHED, call->position, e.stages.is_unfinished);
-    tl_faults_add(&d->chunk.faults, TRITON_REVERSED, call->position, e.stages.is_reversed);
+    tl_sightings_add(&d->chunk.faults[TRITON_UNFINISHED], call->position, e.stages.is_unfinished);
+    tl_sightings_add(&d->chunk.faults[TRITON_REVERSED], call->position, e.stages.is_reversed);
     add_model_span(&e);
     add_stage_spans(&e);
     for (unsigned rest = call->stamps.known & ~e.stages.used_stamps; rest; rest &= rest - 1)

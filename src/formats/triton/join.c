@@ -54,7 +54,7 @@ static bool give_oldest(triton_joiner *joiner, triton_decoder *d) {
         joiner->has_dates |= joiner->previous_ns >= TL_YEAR_2000_NS;
     }
     call->previous_ns = joiner->previous_ns;
-    tl_faults_add(&d->chunk.faults, TRITON_ORPHAN, call->position, call->parent_id && !parent);
+    tl_sightings_add(&d->chunk.faults[TRITON_ORPHAN], call->position, call->parent_id && !parent);
     if (!tl_array_push(&d->ready, *call))
         return false;
     joiner->extra_count -= call->extras.count;
@@ -105,7 +105,7 @@ static bool add(triton_joiner *joiner, triton_decoder *d, triton_call *call) {
         joiner->extra_count += known->extras.count;
         return ok;
     }
-    tl_faults_add(&d->chunk.faults, TRITON_FAR, call->position, known && !restarts);
+    tl_sightings_add(&d->chunk.faults[TRITON_FAR], call->position, known && !restarts);
     bool ok = (!restarts || give_all(joiner, d)) && push(joiner, d, call);
     joiner->has_children |= call->parent_id != 0;
     if (!ok)

@@ -118,7 +118,7 @@ static bool read_whole(tl_json_token token, int64_t *number) {
 
 static void add_stamps(triton_decoder *d, uint64_t id, tl_json_token list, uint64_t position) {
     if (list.type != TL_JSON_ARRAY) {
-        tl_faults_add(&d->chunk.faults, TRITON_BAD_STAMP, position, 1);
+        tl_sightings_add(&d->chunk.faults[TRITON_BAD_STAMP], position, 1);
         return;
     }
     for (tl_json_items items = tl_json_items_of(list.text); tl_json_next(&items);) {
@@ -126,7 +126,7 @@ static void add_stamps(triton_decoder *d, uint64_t id, tl_json_token list, uint6
         tl_json_token token = tl_json_member(object, "name");
         int64_t ns;
         if (token.type != TL_JSON_STRING || !read_whole(tl_json_member(object, "ns"), &ns) || ns < 0) {
-            tl_faults_add(&d->chunk.faults, TRITON_BAD_STAMP, position, 1);
+            tl_sightings_add(&d->chunk.faults[TRITON_BAD_STAMP], position, 1);
             continue;
         }
         tl_slice name = tl_json_text(&d->chunk.rows.json, token);
@@ -180,7 +180,7 @@ static void add_record(triton_decoder *d, const tl_json_token *members, uint64_t
     if (!members[ID].type && members[MODEL_NAME].type && members[TIMESTAMPS].type) {
         id = 0;
     } else if (!read_whole(members[ID], &id) || id < 0) {
-        tl_faults_add(&d->chunk.faults, TRITON_NO_ID, position, 1);
+        tl_sightings_add(&d->chunk.faults[TRITON_NO_ID], position, 1);
         return;
     }
     triton_call *call = call_for(d, (uint64_t)id, members[MODEL_NAME].type, 0, position);
