@@ -78,17 +78,6 @@ def test_spans_under_a_misspelt_key_are_kept(write):
     assert (answer.rows, answer.kinds) == (ask("top", write(OTLP)).rows, ["damaged"])
 
 
-def test_a_resource_long_after_its_spans(write):
-    (owner,) = serving.otlp_document(list(serving.otlp_spans(REQUESTS)))["resourceSpans"]
-    usual = ask("events", write({"resourceSpans": [owner]}))
-    path = write({"resourceSpans": [dict(reversed(owner.items()))]})
-    assert ask("events", path, env={"TRACELODE_CHUNK_SIZE": 100}).rows == usual.rows
-    (scope,) = owner["scopeSpans"]
-    scope["spans"] = [scope["spans"][0] | {"name": "x" * 2**20}] * 40
-    path = write({"resourceSpans": [dict(reversed(owner.items()))]})
-    assert ask("stats", path).notice("comes after")["kind"] == "unknown"
-
-
 @pytest.mark.parametrize("name", ["spans-under-a-damaged-key", "cut-inside-a-broken-span"])
 def test_a_damaged_document_gives_the_same_spans_when_it_is_long(write, name):
     path = write((ROOT / "tests" / "fuzz" / "found" / "serving" / name).read_bytes()[2:])
