@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import workloads
-from bench.groups import ctf_traces, dftracer_utils, gpu, index, json_traces, recorder, run_logs, serving
+from bench.groups import ctf_traces, dftracer_utils, gpu, index, json_traces, mpi, recorder, run_logs, serving
 from bench.peers import UnavailableError
 from bench.table import HEADING, BenchError, Row, Setup
 
@@ -26,6 +26,7 @@ GROUPS: dict[str, tuple[Callable[[Setup], Iterator[Row]], str]] = {
     "dataframes": (ctf_traces.data_frames, "a CTF trace"),
     "index": (index.rows, "a DFTracer trace"),
     "dftracer-utils": (dftracer_utils.questions, "a DFTracer file"),
+    "mpi": (mpi.rows, "a large file, or a CTF trace"),
     "export": (dftracer_utils.export, "a DFTracer file"),
     "gpu": (gpu.rows, "a folder of PyTorch profiles"),
     "serving": (serving.rows, "a trace of Triton Inference Server"),

@@ -1,4 +1,4 @@
-"""Ranks share one file or CTF trace that has no index. The fuzz targets try the same with a team of threads."""
+"""Ranks share one file or CTF trace that has no index. The fuzz targets do the same with threads."""
 
 import gzip
 import json
