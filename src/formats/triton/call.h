@@ -51,6 +51,12 @@ typedef TL_ARRAY(triton_call) triton_calls;
 void triton_call_release(triton_call *call);
 /* Whether a model's record or these stamps would be a call's second, as when ids have started again. */
 bool triton_call_repeats(const triton_call *call, bool has_model, uint32_t stamps);
+
+static inline bool triton_call_goes_on(const triton_call *call, uint64_t id, bool has_model,
+                                       uint32_t stamps) {
+    return call->id == id && !triton_call_repeats(call, has_model, stamps);
+}
+
 bool triton_call_stamp(triton_call *call, triton_stamp stamp, int64_t ns, uint64_t position, tl_pool *pool);
 /* Releases `from`. False without memory. */
 bool triton_call_merge(triton_call *into, triton_call *from, tl_pool *pool);
@@ -72,6 +78,7 @@ typedef struct {
     triton_stamp last_stamp;
     uint8_t next_stamps[TRITON_STAMP_COUNT]; /* what followed each, the last time */
     bool opens_array, is_closed;             /* what stands after the last record */
+    bool is_past_first_id;
     tl_string_id stamp_names[TRITON_STAMP_COUNT], stage_names[TRITON_STAMPED_STAGES];
     tl_string_id model_cat, stage_cat, activity_cat, tensor_cat;
 } triton_decoder;
@@ -89,7 +96,8 @@ typedef struct {
     tl_map by_id;       /* id -> that count */
     size_t extra_count; /* of the calls not given */
     int64_t previous_ns;
-    bool has_children, has_times, has_dates, opens_array;
+    triton_call latest; /* records of one id that lie together, to which the next chunk may add */
+    bool has_latest, has_children, has_times, has_dates, opens_array;
 } triton_joiner;
 
 /* Takes over the decoder's `calls`, and moves to `ready` those that can no longer change. */

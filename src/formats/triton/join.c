@@ -95,9 +95,8 @@ static bool push(triton_joiner *joiner, triton_decoder *d, const triton_call *ca
 static bool add(triton_joiner *joiner, triton_decoder *d, triton_call *call) {
     const uint64_t *index = tl_map_find(&joiner->by_id, &call->id);
     triton_call *known = index ? call_at(joiner, *index) : NULL;
-    bool restarts = call->starts_array || joiner->opens_array ||
-                    (known && triton_call_repeats(known, call->has_model, call->stamps.known));
-    joiner->opens_array = false;
+    bool restarts =
+        call->starts_array || (known && triton_call_repeats(known, call->has_model, call->stamps.known));
     if (known && !restarts && *index >= joiner->given) {
         joiner->has_children |= call->parent_id != 0;
         joiner->extra_count -= known->extras.count;
@@ -113,16 +112,37 @@ static bool add(triton_joiner *joiner, triton_decoder *d, triton_call *call) {
     return ok;
 }
 
+static bool add_latest(triton_joiner *joiner, triton_decoder *d) {
+    bool had_latest = joiner->has_latest;
+    joiner->has_latest = false;
+    return !had_latest || add(joiner, d, &joiner->latest);
+}
+
+/* Does across chunks what decoding does within one. Takes over the call, also on failure. */
+static bool receive(triton_joiner *joiner, triton_decoder *d, triton_call *call) {
+    call->starts_array |= joiner->opens_array;
+    joiner->opens_array = false;
+    if (joiner->has_latest && !call->starts_array &&
+        triton_call_goes_on(&joiner->latest, call->id, call->has_model, call->stamps.known))
+        return triton_call_merge(&joiner->latest, call, d->pool);
+    bool ok = add_latest(joiner, d);
+    joiner->latest = *call;
+    joiner->has_latest = true;
+    return ok;
+}
+
 bool triton_join(triton_joiner *joiner, triton_decoder *d) {
     bool ok = true;
     for (size_t i = 0; i < d->calls.count; i++)
-        ok &= add(joiner, d, &d->calls.items[i]);
+        ok &= receive(joiner, d, &d->calls.items[i]);
     d->calls.count = 0;
     joiner->opens_array |= d->opens_array;
-    return ok && (!d->chunk.is_last || give_all(joiner, d));
+    return ok && (!d->chunk.is_last || (add_latest(joiner, d) && give_all(joiner, d)));
 }
 
 void triton_joiner_free(triton_joiner *joiner) {
+    if (joiner->has_latest)
+        triton_call_release(&joiner->latest);
     while (joiner->given < joiner->end)
         triton_call_release(call_at(joiner, joiner->given++));
     free(joiner->ring.items);

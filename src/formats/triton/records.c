@@ -22,11 +22,13 @@ typedef enum {
 static const char *const member_names[MEMBERS] = {"id",         "parent_id",  "model_name", "model_version",
                                                   "request_id", "timestamps", "activity",   "tensor"};
 
-/* The call that a record adds to: the last one, where the id stays the same. NULL without memory. */
+/* The call that a record adds to: the last one, where the id stays the same. The records of a chunk's first
+ * id may go on from the chunk before, so they stay apart until they are joined. NULL without memory. */
 TL_INLINE triton_call *call_for(triton_decoder *d, uint64_t id, bool has_model, uint32_t stamps,
                                 uint64_t position) {
     triton_call *call = d->calls.count ? &d->calls.items[d->calls.count - 1] : NULL;
-    if (TL_LIKELY(call && call->id == id && !d->opens_array && !triton_call_repeats(call, has_model, stamps)))
+    d->is_past_first_id = call && (d->is_past_first_id || call->id != id);
+    if (TL_LIKELY(d->is_past_first_id && !d->opens_array && triton_call_goes_on(call, id, has_model, stamps)))
         return call;
     if (!tl_array_push(&d->calls,
                        (triton_call){id, 0, position, .version = TL_NONE, .starts_array = d->opens_array})) {
