@@ -27,12 +27,6 @@ typedef struct scan_task {
     struct scan_task *next;
 } task;
 
-bool scan_check(scan_worker *w, bool ok) {
-    if (!ok && !atomic_exchange(&w->scan->failed, true))
-        w->scan->error = w->error;
-    return ok;
-}
-
 /* Worker 0 is the caller's thread. */
 void scan_report_progress(scan_worker *w) {
     const tl_scan *request = w->scan->request;

@@ -33,7 +33,12 @@ typedef struct {
 } scan_worker;
 
 /* Returns `ok`. The first failure ends the scan. */
-bool scan_check(scan_worker *w, bool ok);
+static inline bool scan_check(scan_worker *w, bool ok) {
+    if (!ok && !atomic_exchange(&w->scan->failed, true))
+        w->scan->error = w->error;
+    return ok;
+}
+
 void scan_report_progress(scan_worker *w);
 extern const tl_sink scan_no_sink; /* drops its batches */
 tl_sink scan_sink_for(scan_worker *w, size_t format);

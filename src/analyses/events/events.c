@@ -40,7 +40,7 @@ static bool read_sorted(listing *l, tl_error *error) {
     tl_sort_key key = {0};
     if (!tl_sorter_next(l->sorter, &record, &key, error))
         return false;
-    l->sorted = event_in_sorter(&l->columns, record, key.major);
+    l->sorted = record ? event_in_sorter(&l->columns, record, key.major) : (waiting_event){0};
     return true;
 }
 

@@ -23,8 +23,7 @@ typedef struct {
 
 static inline waiting_event event_in_sorter(const event_columns *c, const listed_event *event,
                                             uint64_t window) {
-    const char *args = event ? (const char *)(event + 1) + c->key_count * sizeof(tl_value) : NULL;
-    return (waiting_event){event, args, NULL, window};
+    return (waiting_event){event, (const char *)(event + 1) + c->key_count * sizeof(tl_value), NULL, window};
 }
 
 static inline tl_value event_key_value(const event_columns *c, const waiting_event *from, size_t key) {

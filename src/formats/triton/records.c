@@ -26,10 +26,15 @@ static const char *const member_names[MEMBERS] = {"id",         "parent_id",  "m
  * id may go on from the chunk before, so they stay apart until they are joined. NULL without memory. */
 TL_INLINE triton_call *call_for(triton_decoder *d, uint64_t id, bool has_model, uint32_t stamps,
                                 uint64_t position) {
-    triton_call *call = d->calls.count ? &d->calls.items[d->calls.count - 1] : NULL;
-    d->is_past_first_id = call && (d->is_past_first_id || call->id != id);
-    if (TL_LIKELY(d->is_past_first_id && !d->opens_array && triton_call_goes_on(call, id, has_model, stamps)))
-        return call;
+    if (d->calls.count) {
+        triton_call *last = &d->calls.items[d->calls.count - 1];
+        d->is_past_first_id |= last->id != id;
+        if (TL_LIKELY(d->is_past_first_id && !d->opens_array &&
+                      triton_call_goes_on(last, id, has_model, stamps)))
+            return last;
+    } else {
+        d->is_past_first_id = false;
+    }
     if (!tl_array_push(&d->calls,
                        (triton_call){id, 0, position, .version = TL_NONE, .starts_array = d->opens_array})) {
         d->chunk.rows.failed = true;
