@@ -74,9 +74,13 @@ bool tl_sketch_add_repeated(tl_sketch *sketch, double value, uint64_t times) {
 }
 
 static bool merge_buckets(tl_buckets *into, const tl_buckets *from) {
+    if (!from->length)
+        return true;
+    if (!count_in(into, from->first, 0) || !count_in(into, from->first + from->length - 1, 0))
+        return false;
+    uint64_t *counts = into->counts + (from->first - into->first);
     for (uint32_t i = 0; i < from->length; i++)
-        if (from->counts[i] && !count_in(into, from->first + i, from->counts[i]))
-            return false;
+        counts[i] += from->counts[i];
     return true;
 }
 
@@ -143,15 +147,24 @@ static double middle_of(uint32_t bucket) {
     return value;
 }
 
-static int by_value(const void *left, const void *right) {
-    return TL_ORDER(*(const double *)left, *(const double *)right);
+/* Shell's sort: for so few values it beats qsort, and it only reads those that an earlier rank has sorted. */
+static void sort_values(double *values, size_t count) {
+    static const size_t gaps[] = {57, 23, 10, 4, 1};
+    for (const size_t *gap = gaps; gap < gaps + TL_COUNT(gaps); gap++)
+        for (size_t next = *gap; next < count; next++) {
+            double value = values[next];
+            size_t at = next;
+            for (; at >= *gap && values[at - *gap] > value; at -= *gap)
+                values[at] = values[at - *gap];
+            values[at] = value;
+        }
 }
 
 double tl_sketch_at_rank(tl_sketch *sketch, uint64_t rank) {
     const tl_histogram *histogram = sketch->histogram;
     if (!histogram) {
         if (sketch->kept > 1)
-            qsort(sketch->values, sketch->kept, sizeof(double), by_value);
+            sort_values(sketch->values, sketch->kept);
         return kept_values(sketch)[rank - 1];
     }
     uint64_t seen = 0;
