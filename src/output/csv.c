@@ -9,6 +9,20 @@ static bool needs_quotes(tl_slice text) {
     return !text.length;
 }
 
+/* Adds the printable ASCII that the text starts with, its quotes doubled, and gives the rest. */
+static tl_slice add_ascii(tl_buffer *out, tl_slice text) {
+    char *to = tl_buffer_room(out, 2 * text.length);
+    size_t at = 0;
+    if (!to)
+        return text;
+    for (; at < text.length && text.data[at] >= ' ' && text.data[at] <= '~'; at++) {
+        to[0] = to[1] = text.data[at];
+        to += 1 + (text.data[at] == '"');
+    }
+    out->length = (size_t)(to - out->data);
+    return tl_slice_from(text, at);
+}
+
 /* A spreadsheet would run text that starts like a formula; an apostrophe keeps it text. Tabs and line
  * breaks are data in CSV. Other controls could drive a terminal, and are escaped. */
 static void add_text(tl_buffer *out, tl_slice text) {
@@ -16,6 +30,7 @@ static void add_text(tl_buffer *out, tl_slice text) {
     tl_buffer_repeat(out, "\"", quoted);
     if (text.length && text.data[0] && strchr("=+-@\t\r", text.data[0]))
         tl_buffer_add_char(out, '\'');
+    text = add_ascii(out, text);
     size_t start = 0;
     for (size_t at = 0; quoted && at < text.length; at++) {
         char c = text.data[at];
