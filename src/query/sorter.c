@@ -1,18 +1,17 @@
 #include "query/sorter.h"
 
 #include "base/call.h"
-#include "base/system.h"
+#include "query/spill.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     AHEAD = 16,
     CACHE_LINE = 64,
-    WRITE_SIZE = 256 << 10,
-    SMALLEST_READ = 4 << 10,
-    LARGEST_READ = 256 << 10,
+    PLAIN_RUNS = 4,
+    USUAL_RUNS = 128,
+    SMALLEST_BLOCK = 4 << 10,
+    LARGEST_BLOCK = 64 << 10,
     SMALL_LIMIT_MEMORY = 4 << 20,
     RECORDS_BETWEEN_POLLS = 1 << 14
 };
@@ -23,13 +22,12 @@ typedef struct {
     uint64_t size; /* a multiple of 8 */
 } header;
 
-/* Sorted records: in memory through `entries`, or a range of a file through `bytes`. */
+/* Sorted records: in memory through `entries`, or a range of a spill, whose blocks pass through `bytes`. */
 typedef struct {
     tl_buffer bytes;
     TL_ARRAY(tl_sort_entry) entries; /* their places are offsets in `bytes` */
     size_t next;                     /* an entry, or an offset in `bytes` */
-    bool on_disk;
-    int file;
+    tl_spill *spill;
     uint64_t offset, end;
     const header *current;
 } run;
@@ -39,8 +37,7 @@ struct tl_sorter {
     run filling;
     TL_ARRAY(run) runs;
     TL_ARRAY(tl_sort_entry) heap; /* while reading: the unfinished runs, by their current records */
-    TL_ARRAY(int) files;
-    uint64_t file_size; /* of the first file, to which this sorter spills */
+    TL_ARRAY(tl_spill *) spills;  /* this sorter adds to the first */
     tl_sort_key cutoff;
     bool is_reading;
     uint64_t records_read;
@@ -65,11 +62,11 @@ void tl_sorter_free(tl_sorter *sorter) {
     free_run(&sorter->filling);
     for (size_t i = 0; i < sorter->runs.count; i++)
         free_run(&sorter->runs.items[i]);
-    for (size_t i = 0; i < sorter->files.count; i++)
-        close(sorter->files.items[i]);
+    for (size_t i = 0; i < sorter->spills.count; i++)
+        tl_spill_close(sorter->spills.items[i]);
     free(sorter->runs.items);
     free(sorter->heap.items);
-    free(sorter->files.items);
+    free(sorter->spills.items);
     free(sorter);
 }
 
@@ -117,34 +114,41 @@ static bool sort_filling(tl_sorter *sorter, tl_error *error) {
     return true;
 }
 
-static bool open_file(tl_sorter *sorter, tl_error *error) {
-    if (!tl_array_reserve(&sorter->files, 1))
+static bool open_spill(tl_sorter *sorter, tl_error *error) {
+    if (!tl_array_reserve(&sorter->spills, 1))
         return tl_out_of_memory(error);
-    sorter->files.items[0] = tl_temporary_file(error);
-    sorter->files.count = sorter->files.items[0] >= 0;
-    return sorter->files.count;
+    sorter->spills.items[0] = tl_spill_open((uint64_t)PLAIN_RUNS * sorter->order.memory, error);
+    sorter->spills.count = sorter->spills.items[0] != NULL;
+    return sorter->spills.count;
+}
+
+/* The merge holds a block of every run, so blocks shrink as the runs become many. */
+static size_t block_size(const tl_sorter *sorter) {
+    size_t share = sorter->order.memory / 8 / TL_MAX(sorter->runs.count, USUAL_RUNS);
+    return TL_MIN(TL_MAX(share, SMALLEST_BLOCK), LARGEST_BLOCK);
 }
 
 static bool spill(tl_sorter *sorter, tl_error *error) {
-    if (!sorter->files.count && !open_file(sorter, error))
+    if (!sorter->spills.count && !open_spill(sorter, error))
         return false;
     run *r = &sorter->filling;
-    run spilled = {.on_disk = true, .file = sorter->files.items[0], .offset = sorter->file_size};
-    tl_buffer out = {0};
+    run spilled = {.spill = sorter->spills.items[0], .offset = tl_spill_end(sorter->spills.items[0])};
+    size_t size = block_size(sorter);
+    tl_buffer block = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < r->entries.count; i++) {
-        tl_buffer_add(&out, whole_record(record_at(r, i)));
-        if (out.length < WRITE_SIZE && i + 1 < r->entries.count)
+        tl_buffer_add(&block, whole_record(record_at(r, i)));
+        if (block.length < size && i + 1 < r->entries.count)
             continue;
-        ok = out.failed ? tl_out_of_memory(error)
-                        : tl_temporary_write(spilled.file, tl_buffer_slice(&out), error);
-        sorter->file_size += out.length;
-        out.length = 0;
+        ok = block.failed ? tl_out_of_memory(error)
+                          : tl_spill_add(spilled.spill, tl_buffer_slice(&block), error);
+        block.length = 0;
     }
-    tl_buffer_free(&out);
+    tl_buffer_free(&block);
     r->entries.count = r->bytes.length = 0;
-    spilled.end = sorter->file_size;
-    return ok && (tl_array_push(&sorter->runs, spilled) || tl_out_of_memory(error));
+    spilled.end = tl_spill_end(spilled.spill);
+    return ok && tl_spill_flush(spilled.spill, error) &&
+           (tl_array_push(&sorter->runs, spilled) || tl_out_of_memory(error));
 }
 
 /* Drops the bytes of records that the limit has cut. */
@@ -200,46 +204,31 @@ bool tl_sorter_join(tl_sorter *into, tl_sorter *from, tl_error *error) {
     if (!close_filling(from, error))
         return false;
     if (!tl_array_reserve(&into->runs, into->runs.count + from->runs.count) ||
-        !tl_array_reserve(&into->files, into->files.count + from->files.count))
+        !tl_array_reserve(&into->spills, into->spills.count + from->spills.count))
         return tl_out_of_memory(error);
     while (from->runs.count)
         into->runs.items[into->runs.count++] = from->runs.items[--from->runs.count];
-    while (from->files.count)
-        into->files.items[into->files.count++] = from->files.items[--from->files.count];
+    while (from->spills.count)
+        into->spills.items[into->spills.count++] = from->spills.items[--from->spills.count];
     return true;
 }
 
-/* Makes sure that `needed` bytes from `next` on are in memory. */
-static bool read_ahead(const tl_sorter *sorter, run *r, size_t needed, tl_error *error) {
-    if (r->bytes.length - r->next >= needed)
-        return true;
-    tl_buffer_drop(&r->bytes, r->next);
-    r->next = 0;
-    size_t share =
-        TL_MIN(TL_MAX(sorter->order.memory / 4 / sorter->runs.capacity, SMALLEST_READ), LARGEST_READ);
-    size_t wanted = TL_MIN(TL_MAX(needed, share) - r->bytes.length, r->end - r->offset);
-    char *room = tl_buffer_room(&r->bytes, wanted);
-    if (!room)
-        return tl_out_of_memory(error);
-    if (tl_read_at(r->file, room, wanted, r->offset) != wanted)
-        return tl_fail(error, TL_ERROR_SYSTEM, "cannot read a temporary file: %s", strerror(errno));
-    r->offset += wanted;
-    r->bytes.length += wanted;
-    return true;
-}
-
-static bool advance(const tl_sorter *sorter, run *r, tl_error *error) {
+static bool advance(run *r, tl_error *error) {
     r->current = NULL;
-    if (!r->on_disk) {
+    if (!r->spill) {
         if (r->next < r->entries.count)
             r->current = record_at(r, r->next++);
-    } else if (r->next < r->bytes.length || r->offset < r->end) {
-        if (!read_ahead(sorter, r, sizeof(header), error) ||
-            !read_ahead(sorter, r, whole_record(header_at(r, r->next)).length, error))
-            return false;
-        r->current = header_at(r, r->next);
-        r->next += whole_record(r->current).length;
+        return true;
     }
+    if (r->next == r->bytes.length) {
+        if (r->offset == r->end)
+            return true;
+        if (!tl_spill_read(r->spill, &r->offset, &r->bytes, error))
+            return false;
+        r->next = 0;
+    }
+    r->current = header_at(r, r->next);
+    r->next += whole_record(r->current).length;
     return true;
 }
 
@@ -266,7 +255,7 @@ static bool start_reading(tl_sorter *sorter, tl_error *error) {
         return false;
     for (size_t i = 0; i < sorter->runs.count; i++) {
         run *r = &sorter->runs.items[i];
-        if (!advance(sorter, r, error))
+        if (!advance(r, error))
             return false;
         if (r->current && !tl_array_push(&sorter->heap, (tl_sort_entry){r->current->key, i}))
             return tl_out_of_memory(error);
@@ -281,7 +270,7 @@ static bool advance_first(tl_sorter *sorter, tl_error *error) {
         return true;
     tl_sort_entry *first = sorter->heap.items;
     run *r = &sorter->runs.items[first->place];
-    if (!advance(sorter, r, error))
+    if (!advance(r, error))
         return false;
     *first = r->current ? (tl_sort_entry){r->current->key, first->place} : first[--sorter->heap.count];
     sift_down(sorter, 0);

@@ -1,0 +1,107 @@
+#include "query/spill.h"
+
+#include "base/system.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zstd.h>
+
+enum { WRITE_SIZE = 256 << 10, LEVEL = -5 };
+
+/* Before each block. The two are equal if it is not compressed. */
+typedef struct {
+    uint64_t plain, stored;
+} sizes;
+
+struct tl_spill {
+    int file;
+    uint64_t written, plain_bytes;
+    tl_buffer unwritten, packed;
+    ZSTD_CCtx *compressor;
+    ZSTD_DCtx *decompressor;
+};
+
+tl_spill *tl_spill_open(uint64_t plain_bytes, tl_error *error) {
+    tl_spill *spill = malloc(sizeof *spill);
+    if (!spill) {
+        tl_out_of_memory(error);
+        return NULL;
+    }
+    *spill = (tl_spill){.file = tl_temporary_file(error), .plain_bytes = plain_bytes};
+    if (spill->file >= 0)
+        return spill;
+    free(spill);
+    return NULL;
+}
+
+void tl_spill_close(tl_spill *spill) {
+    close(spill->file);
+    tl_buffer_free(&spill->unwritten);
+    tl_buffer_free(&spill->packed);
+    ZSTD_freeCCtx(spill->compressor);
+    ZSTD_freeDCtx(spill->decompressor);
+    free(spill);
+}
+
+uint64_t tl_spill_end(const tl_spill *spill) {
+    return spill->written + spill->unwritten.length;
+}
+
+/* The block's own length if it is to stay as it is. */
+static size_t compress(tl_spill *spill, tl_slice block, char *out) {
+    if (tl_spill_end(spill) < spill->plain_bytes ||
+        (!spill->compressor && !(spill->compressor = ZSTD_createCCtx())))
+        return block.length;
+    size_t size =
+        ZSTD_compressCCtx(spill->compressor, out, block.length - 1, block.data, block.length, LEVEL);
+    return ZSTD_isError(size) ? block.length : size;
+}
+
+bool tl_spill_add(tl_spill *spill, tl_slice block, tl_error *error) {
+    char *room = tl_buffer_room(&spill->unwritten, sizeof(sizes) + block.length);
+    if (!room)
+        return tl_out_of_memory(error);
+    sizes size = {block.length, compress(spill, block, room + sizeof size)};
+    memcpy(room, &size, sizeof size);
+    if (size.stored == size.plain)
+        memcpy(room + sizeof size, block.data, block.length);
+    spill->unwritten.length += sizeof size + size.stored;
+    return spill->unwritten.length < WRITE_SIZE || tl_spill_flush(spill, error);
+}
+
+bool tl_spill_flush(tl_spill *spill, tl_error *error) {
+    tl_slice bytes = tl_buffer_slice(&spill->unwritten);
+    spill->written += bytes.length;
+    spill->unwritten.length = 0;
+    return tl_temporary_write(spill->file, bytes, error);
+}
+
+static bool read_bytes(const tl_spill *spill, uint64_t *offset, void *out, size_t length, tl_error *error) {
+    if (tl_read_at(spill->file, out, length, *offset) != length)
+        return tl_fail(error, TL_ERROR_SYSTEM, "cannot read a temporary file: %s", strerror(errno));
+    *offset += length;
+    return true;
+}
+
+static bool read_packed(tl_spill *spill, uint64_t *offset, sizes size, char *out, tl_error *error) {
+    char *packed = tl_buffer_room(&spill->packed, size.stored);
+    if (!packed || (!spill->decompressor && !(spill->decompressor = ZSTD_createDCtx())))
+        return tl_out_of_memory(error);
+    return read_bytes(spill, offset, packed, size.stored, error) &&
+           (ZSTD_decompressDCtx(spill->decompressor, out, size.plain, packed, size.stored) == size.plain ||
+            tl_fail(error, TL_ERROR_SYSTEM, "a temporary file is damaged"));
+}
+
+bool tl_spill_read(tl_spill *spill, uint64_t *offset, tl_buffer *block, tl_error *error) {
+    sizes size;
+    if (!read_bytes(spill, offset, &size, sizeof size, error))
+        return false;
+    block->length = 0;
+    char *room = tl_buffer_room(block, size.plain);
+    if (!room)
+        return tl_out_of_memory(error);
+    block->length = size.plain;
+    return size.stored == size.plain ? read_bytes(spill, offset, room, size.plain, error)
+                                     : read_packed(spill, offset, size, room, error);
+}
