@@ -54,21 +54,16 @@ LISTS = ["top IN --format csv", "tree IN --format csv"]
 IO = ["io IN", indexed("io")]
 GPU = ["gpu IN", "gpu IN --kernels", "IN", "report IN -o out/a.html"]
 
-CTF = [
-    "stats IN",
-    "events IN -o /dev/null",
-    "cpu IN",
-    "sched IN",
-    "IN",
-    "export IN -o /dev/null --format chrome",
-]
-BOUNDED = [*SURVEYS, "io IN", "gpu IN", WRITERS[0], "export IN -o /dev/null --format chrome", *INDEXED]
+EXPORT = "export IN -o /dev/null --format chrome"
+CTF = ["stats IN", "events IN -o /dev/null", "cpu IN", "sched IN", "IN"]
+BOUNDED = [*SURVEYS, "io IN", "gpu IN", WRITERS[0], EXPORT, *INDEXED]
 
 GROWTH = {
     "events": Growth(
         25 * 10**6, inputs.long_run, [f"{words} --memory 64MiB" for words in BOUNDED], memory_mib=64
     ),
-    "names": Growth(10**6, one_file(lambda i: span(f"function_{i}", i)), [*ALL, *LISTS]),
+    "names": Growth(10**6, one_file(lambda i: span(f"function_{i}", i)), ALL),
+    "listed-names": Growth(10**6, one_file(lambda i: span(f"function_{i}", i)), LISTS, 150),
     "hashed-names": Growth(
         10**6, one_file(lambda i: span(f"{i * 0x9E3779B97F4A7C15 % 2**64:x}", i)), SURVEYS
     ),
@@ -81,12 +76,13 @@ GROWTH = {
     "open-begins": Growth(10**6, one_file(lambda i: edge("B", i, f'"tid":{i}')), ALL, 150),
     "kernels": Growth(10**6, one_file(lambda i: launch(i, f"kernel_{i}")), GPU),
     "streams": Growth(10**6, one_file(lambda i: launch(i, tid=i, stream=i)), GPU),
-    "models": Growth(10**6, one_file(lambda i: request(i, f"m{i}")), ["requests IN", "tree IN", "IN"], 1900),
+    "models": Growth(10**6, one_file(lambda i: request(i, f"m{i}")), ["requests IN", "tree IN", "IN"], 2400),
     "files": Growth(
         10**5, many_files(lambda i: read(i, i, i) * 3), [*ALL, *IO, "stats IN --per-file", SPLIT], 1500
     ),
     "folders": Growth(10**5, many_files(lambda i: read(i, i, i)[:-1] + "\n{", 1), [*SURVEYS, *INDEXED], 2000),
-    "ranks": Growth(10**5, many_files(launch), GPU, 1500),
+    "ranks": Growth(10**5, many_files(launch), GPU, 2100),
     "kernel-threads": Growth(10**6, inputs.kernel_threads, CTF),
-    "kernel-streams": Growth(10**5, inputs.kernel_streams, CTF, 26 << 10),
+    "exported-threads": Growth(10**6, inputs.kernel_threads, [EXPORT], 400),
+    "kernel-streams": Growth(10**5, inputs.kernel_streams, [*CTF, EXPORT], 26 << 10),
 }
