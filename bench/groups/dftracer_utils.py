@@ -88,13 +88,17 @@ def exported(setup: Setup, output: Path, *command: str | Path) -> Measurement:
 
 
 def export(setup: Setup) -> Iterator[Row]:
-    """Each writes gzip. Only the peer has an index, which it needs."""
+    """Each writes gzip. The peer needs its index, and tracelode runs without its own and with it."""
     for what, path in inputs(setup, MANY_MEMBERS):
         with tools_for(setup, path) as tools:
             tools.build_index()
+            index = tools.index.with_name("our-index")
+            build_index(setup, tools.trace, index)
             write = partial(exported, setup, tools.index.with_name("part.pfw.gz"))
             for selection, condition in SELECTIONS:
                 ours = partial(write, setup.binary, "export", tools.trace, "--where", condition)
                 view = tools.command("dftracer_view", "--query", condition, "--merge", "--no-index")
-                sides = ours, partial(write, *view)
-                yield race(setup, f"`export` of {selection}: {what}", "dftracer_view", sides)
+                theirs = partial(write, *view)
+                yield race(setup, f"`export` of {selection}: {what}", "dftracer_view", (ours, theirs))
+                sides = partial(ours, "--index-dir", index), theirs
+                yield race(setup, f"`export` of {selection}, indexed: {what}", "dftracer_view", sides)
