@@ -4,7 +4,8 @@
 
 #include <zstd.h>
 
-enum { LEVEL = 1, SAMPLES = 32, THOUSAND = 1000 };
+/* Level 1 would save a fifth of the bytes, and cost a tenth more time to read. */
+enum { LEVEL = -1, SAMPLES = 32, THOUSAND = 1000 };
 /* A fuzzer's changes to compressed bytes would try zstd, and not our decoders. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 enum { SMALLEST_COMPRESSED = 1 << 20 };
