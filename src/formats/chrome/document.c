@@ -1,5 +1,6 @@
 #include "formats/chrome/document.h"
 
+#include "formats/chrome/places.h"
 #include "formats/chrome/row.h"
 #include "formats/chrome/wrapper.h"
 
@@ -193,8 +194,10 @@ size_t tl_document_parse(tl_parser *parser, tl_piece *piece, tl_document_state *
     parser->text = text.data;
     parser->text_offset = offset;
     parser->unit_ns = state->unit_ns;
+    size_t first_row = piece->batch.count;
     while (d.at < d.end && modes[state->mode](&d))
         continue;
+    tl_add_places(parser, first_row);
     state->unit_ns = parser->unit_ns;
     if (is_last && state->in_wrapper && state->mode != TL_AFTER_DAMAGE)
         tl_parser_problem(parser, TL_PROBLEM_OPEN_WRAPPER, d.end);

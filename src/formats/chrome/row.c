@@ -1,6 +1,7 @@
 #include "formats/chrome/row.h"
 
 #include "formats/chrome/keeping.h"
+#include "formats/chrome/places.h"
 #include "formats/dftracer/records.h"
 
 const uint8_t tl_simple_kinds[256] = {
@@ -54,19 +55,6 @@ static tl_slice args_of(tl_parser *parser, const tl_record *record) {
     return args;
 }
 
-static const tl_recent_args *read_places(tl_parser *parser, unsigned columns, tl_event *event) {
-    bool is_known;
-    tl_recent_args *recent = tl_recall_args(parser->recent_args, event->args, &is_known);
-    if (is_known)
-        return recent;
-    recent->is_sound = !(columns & (TL_NEED_HOST | TL_NEED_FILE)) ||
-                       tl_dftracer_places(&parser->json, parser->strings, columns, event);
-    recent->host = event->host;
-    recent->file = event->file;
-    recent->may_have_hashes = columns & TL_NEED_RECORD && tl_may_have_hashes(event->args);
-    return recent;
-}
-
 static void read_details(tl_parser *parser, const tl_record *record, tl_event *event) {
     unsigned columns = parser->piece->batch.columns;
     event->args = args_of(parser, record);
@@ -78,20 +66,14 @@ static void read_details(tl_parser *parser, const tl_record *record, tl_event *e
         tl_keep_record(parser, record, event);
     event->nesting =
         columns & TL_NEED_NESTING && only_summarises(record) ? TL_NESTS_NOWHERE : TL_NESTS_IN_THREAD;
-    if (!(columns & (TL_NEED_HOST | TL_NEED_FILE | TL_NEED_RECORD)) || !event->args.length)
-        return;
-    const tl_recent_args *places = read_places(parser, columns, event);
-    event->host = places->host;
-    event->file = places->file;
-    event->definitions = places->may_have_hashes;
-    if (!places->is_sound && !(columns & TL_NEED_ARGS))
-        tl_parser_problem(parser, TL_PROBLEM_BAD_ARGS, brace_of(record)); /* else counted on delivery */
 }
 
 void tl_add_details(tl_parser *parser, const tl_record *record, size_t row) {
     tl_batch *batch = &parser->piece->batch;
     tl_event event;
     read_details(parser, record, &event);
+    if (!batch->args)
+        tl_read_places(parser, brace_of(record), &event);
     if (batch->cpu)
         batch->cpu[row] = event.cpu;
     if (batch->host)
@@ -228,6 +210,7 @@ void tl_add_any_record(tl_parser *parser, const tl_record *record) {
     if (parser->json.repaired)
         tl_parser_problem(parser, TL_PROBLEM_BAD_STRING, brace_of(record));
     read_details(parser, record, &event);
+    tl_read_places(parser, brace_of(record), &event);
 
     uint8_t simple = tl_simple_kinds[(uint8_t)phase];
     if (phase == 'X')

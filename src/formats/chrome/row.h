@@ -11,7 +11,7 @@ extern const uint8_t tl_simple_kinds[256];
 void tl_add_any_record(tl_parser *parser, const tl_record *record);
 /* pid or tid in any form. */
 int64_t tl_read_track(tl_parser *parser, tl_json_token token);
-/* Fills the columns that take more than a field's own text. */
+/* Fills the columns that take more than a field's own text. Some may wait for tl_add_places. */
 void tl_add_details(tl_parser *parser, const tl_record *record, size_t row);
 
 /* Whole numbers, and microseconds with three decimals, below 2^62 ns so that two can be added. */
