@@ -130,7 +130,7 @@ static bool cut_largest(tl_run *run, const tl_read_plan *plan, tl_source **sorte
         rest += sorted[i]->size;
     for (size_t i = 0; i < count && sorted[i]->size / 5 * 4 > rest / division->size; i++) {
         tl_source *source = sorted[i];
-        size_t parts = TL_MIN(division->size, source->size / (FEWEST_CHUNKS * plan->chunk_size));
+        size_t parts = TL_MIN(division->size, source->size / (FEWEST_CHUNKS * run->chunk_size));
         bool is_read = !source->refusal && (plan->depth == TL_READ_ALL || !tl_streams_of(source));
         if (parts > 1 && is_read && !source->is_indivisible &&
             !try_cutting(run, plan, source, parts, division, error))

@@ -6,6 +6,9 @@
 #include "query/shifts.h"
 #include "query/team.h"
 
+/* An index's tables push a chunk out of the cache anyway, so fewer and larger ones are faster. */
+enum { INDEX_CHUNK_FACTOR = 4 };
+
 static bool find_sources(tl_run *run, tl_error *error) {
     const tl_settings *settings = run->settings;
     run->has_sources =
@@ -80,6 +83,7 @@ void *tl_fold_events(tl_run *run, const tl_fold *fold, tl_error *error) {
     tl_read_plan plan =
         tl_run_plan(run, &needs, fold->leaves_streams && !run->strict ? TL_READ_NONE : TL_READ_ALL);
     plan.makes_index = fold->makes_index;
+    plan.chunk_size *= fold->makes_index ? INDEX_CHUNK_FACTOR : 1;
     if (fold->selects_itself) {
         plan.first_ns = INT64_MIN;
         plan.last_ns = INT64_MAX;
