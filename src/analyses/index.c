@@ -118,11 +118,6 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
     return s->packer ? index_packer_add(s->packer, batch, error) : tl_out_of_memory(error);
 }
 
-static bool merge_states(void *into, void *from, tl_error *error) {
-    (void)into;
-    return flush(from, error);
-}
-
 /* What the system refused may be read another time. A fault in a stream may lie in a field that another
  * question would pass over. */
 static bool judge(const tl_source *source, unsigned *flags) {
@@ -280,16 +275,16 @@ static bool build(job *j, tl_answer *answer, tl_error *error) {
                     .context = j,
                     .make = make_state,
                     .add = add_batch,
-                    .merge = merge_states,
+                    .settle = flush,
                     .free = free_state,
                     .selects_itself = true,
                     .makes_index = true,
                     .start = start_pass};
     state *s = tl_fold_events(run, &fold, error);
-    bool ok = s && flush(s, error);
-    if (s)
-        free_state(s);
-    return ok && choose_edition(j, error) && finish(j, answer, error);
+    if (!s)
+        return false;
+    free_state(s);
+    return choose_edition(j, error) && finish(j, answer, error);
 }
 
 static bool answer_index(const tl_analysis *self, tl_run *run, tl_answer *answer, tl_error *error) {

@@ -228,6 +228,10 @@ static bool add_batch(void *state, const tl_batch *batch, tl_error *error) {
     return true;
 }
 
+static bool settle_state(void *state, tl_error *error) {
+    return tl_sorter_settle(((export_events *)state)->sorter, error);
+}
+
 static bool merge_states(void *into, void *from, tl_error *error) {
     return export_events_join(into, from, error);
 }
@@ -241,6 +245,7 @@ export_events *export_gather(tl_run *run, const export_plan *plan, tl_error *err
                     .context = plan,
                     .make = make_state,
                     .add = add_batch,
+                    .settle = settle_state,
                     .merge = merge_states,
                     .free = free_state,
                     .selects_itself = plan->takes_overlap};

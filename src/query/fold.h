@@ -15,7 +15,7 @@ typedef struct {
     const void *context;
     void *(*make)(const void *context);
     bool (*add)(void *state, const tl_batch *batch, tl_error *error);
-    bool (*merge)(void *into, void *from, tl_error *error);
+    bool (*merge)(void *into, void *from, tl_error *error); /* NULL if states keep nothing */
     void (*free)(void *state);
     /* Sources with streams are only opened, for a timeline to follow. Explaining the selection is then
      * left to the caller. */
@@ -28,6 +28,8 @@ typedef struct {
                          its state */
     /* Optional: adds a whole block of an index, all of whose events are selected, in place of its batches. */
     bool (*add_digest)(void *state, const tl_digest *digest, tl_error *error);
+    /* Optional: what a state has left to do alone. The states do it side by side, before they merge. */
+    bool (*settle)(void *state, tl_error *error);
     /* Optional, before each pass. */
     bool (*start)(const void *context, tl_error *error);
     /* Optional, for a team of processes. `save` moves a piece of the state, a few MiB at most, to `out`, with

@@ -51,13 +51,19 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
     return tl_fail(error, TL_ERROR_INPUT, "the pass lacks the spans' links");
 }
 
+static bool settle_state(void *self, tl_error *error) {
+    const state *s = self;
+    return tl_sorter_settle(s->intervals, error) && tl_sorter_settle(s->links, error);
+}
+
 static bool merge_states(void *into, void *from, tl_error *error) {
     return tl_sorter_join(((state *)into)->intervals, ((state *)from)->intervals, error) &&
            tl_sorter_join(((state *)into)->links, ((state *)from)->links, error);
 }
 
 static state *fold_spans(tl_run *run, question *q, tl_error *error) {
-    tl_fold fold = {run->needs, 0, q, make_state, add_batch, merge_states, free_state};
+    tl_fold fold = {
+        run->needs, 0, q, make_state, add_batch, merge_states, free_state, .settle = settle_state};
     tl_needs *needs = &fold.needs;
     needs->columns |= TL_INTERVAL_NEEDS | (q->asked & WANTS_METRICS ? TL_NEED_ARGS : 0);
     if (q->asked && needs->arg_count + 2 > TL_MAX_ARG_COLUMNS) {

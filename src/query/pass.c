@@ -1,5 +1,7 @@
 #include "query/pass.h"
 
+#include "base/runtime.h"
+#include "base/shortage.h"
 #include "base/system.h"
 #include "query/division.h"
 #include "query/outcome.h"
@@ -16,6 +18,9 @@ typedef struct {
     tl_buffer keep;
     tl_batch copies;
     tl_event_tally tally;
+    tl_task settling;
+    bool is_settled;
+    tl_error error; /* of that */
 } lane;
 
 static bool add_selected(void *self, tl_batch *batch, tl_error *error) {
@@ -118,6 +123,28 @@ static bool scan_lanes(tl_run *run, const tl_read_plan *plan, lane *lanes, bool 
     return ok;
 }
 
+static void *settle(void *self) {
+    lane *l = self;
+    unsigned shortages = tl_shortage_count();
+    l->is_settled = l->fold->settle(l->state, &l->error) && tl_no_shortage_since(shortages, &l->error);
+    return NULL;
+}
+
+static bool settle_lanes(lane *lanes, size_t count, tl_error *error) {
+    for (size_t i = 1; i < count; i++)
+        if (lanes[i].tally.seen)
+            tl_task_offer(&lanes[i].settling, settle, &lanes[i]);
+    bool ok = true;
+    for (lane *l = lanes; l < lanes + count; l++) {
+        tl_task_finish(&l->settling);
+        if (ok && !l->is_settled && !l->error.status)
+            settle(l);
+        if (ok && !l->is_settled)
+            ok = tl_fail(error, l->error.status, "%s", l->error.message);
+    }
+    return ok;
+}
+
 static bool fold_lanes(tl_run *run, const tl_read_plan *plan, const tl_fold *fold, void **state,
                        bool *must_repeat, tl_error *error) {
     lane *lanes = aligned_alloc(_Alignof(lane), run->jobs * sizeof *lanes);
@@ -131,7 +158,8 @@ static bool fold_lanes(tl_run *run, const tl_read_plan *plan, const tl_fold *fol
                           .tally = tl_tally_empty()};
         ok = ok && (!fold || lanes[i].state || tl_out_of_memory(error));
     }
-    ok = ok && scan_lanes(run, plan, lanes, must_repeat, error);
+    ok = ok && scan_lanes(run, plan, lanes, must_repeat, error) &&
+         (!fold || !fold->settle || settle_lanes(lanes, run->jobs, error));
     run->tally = tl_tally_empty();
     for (size_t i = run->jobs; i-- > 0;) {
         tl_tally_merge(&run->tally, &lanes[i].tally);
@@ -139,7 +167,7 @@ static bool fold_lanes(tl_run *run, const tl_read_plan *plan, const tl_fold *fol
         tl_batch_free(&lanes[i].copies);
         if (!fold || !lanes[i].state)
             continue;
-        ok = ok && (!i || fold->merge(lanes[0].state, lanes[i].state, error));
+        ok = ok && (!i || !fold->merge || fold->merge(lanes[0].state, lanes[i].state, error));
         if (i || !ok)
             fold->free(lanes[i].state);
     }

@@ -192,7 +192,9 @@ void *tl_sorter_add(tl_sorter *sorter, tl_sort_key key, size_t size, tl_error *e
     return h + 1;
 }
 
-static bool close_filling(tl_sorter *sorter, tl_error *error) {
+bool tl_sorter_settle(tl_sorter *sorter, tl_error *error) {
+    if (!sorter->filling.entries.count)
+        return true;
     if (!sort_filling(sorter, error) ||
         !(tl_array_push(&sorter->runs, sorter->filling) || tl_out_of_memory(error)))
         return false;
@@ -201,7 +203,7 @@ static bool close_filling(tl_sorter *sorter, tl_error *error) {
 }
 
 bool tl_sorter_join(tl_sorter *into, tl_sorter *from, tl_error *error) {
-    if (!close_filling(from, error))
+    if (!tl_sorter_settle(from, error))
         return false;
     if (!tl_array_reserve(&into->runs, into->runs.count + from->runs.count) ||
         !tl_array_reserve(&into->spills, into->spills.count + from->spills.count))
@@ -251,7 +253,7 @@ static void sift_down(tl_sorter *sorter, size_t at) {
 }
 
 static bool start_reading(tl_sorter *sorter, tl_error *error) {
-    if (!close_filling(sorter, error))
+    if (!tl_sorter_settle(sorter, error))
         return false;
     for (size_t i = 0; i < sorter->runs.count; i++) {
         run *r = &sorter->runs.items[i];

@@ -21,6 +21,8 @@ void tl_sorter_free(tl_sorter *sorter);
 bool tl_sorter_wants(const tl_sorter *sorter, tl_sort_key key);
 /* Room for a record, aligned to 8, to be filled before the next call. NULL on failure. */
 void *tl_sorter_add(tl_sorter *sorter, tl_sort_key key, size_t size, tl_error *error);
+/* Optional, after the last record: sorts now what joining or reading would. */
+bool tl_sorter_settle(tl_sorter *sorter, tl_error *error);
 /* Moves all records of `from`, which is left empty. */
 bool tl_sorter_join(tl_sorter *into, tl_sorter *from, tl_error *error);
 /* The next record, valid until the next call, or NULL after the last. No more can be added. */

@@ -31,15 +31,20 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
     return s->fold->add(s->fold->context, s->sorter, batch, error);
 }
 
+static bool settle_state(void *self, tl_error *error) {
+    return tl_sorter_settle(((state *)self)->sorter, error);
+}
+
 static bool merge_states(void *into, void *from, tl_error *error) {
     return tl_sorter_join(((state *)into)->sorter, ((state *)from)->sorter, error);
 }
 
 tl_sorter *tl_fold_into_sorter(tl_run *run, const tl_sorting_fold *fold, tl_error *error) {
-    state *s = tl_fold_events(run,
-                              &(tl_fold){fold->needs, 0, fold, make_state, add_batch, merge_states,
-                                         free_state, fold->leaves_streams, fold->filter},
-                              error);
+    state *s =
+        tl_fold_events(run,
+                       &(tl_fold){fold->needs, 0, fold, make_state, add_batch, merge_states, free_state,
+                                  fold->leaves_streams, fold->filter, .settle = settle_state},
+                       error);
     tl_sorter *sorter = s ? s->sorter : NULL;
     free(s);
     return sorter;

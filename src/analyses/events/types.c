@@ -31,11 +31,6 @@ static bool add_batch(void *types, const tl_batch *batch, tl_error *error) {
     return true;
 }
 
-static bool merge_nothing(void *into, void *from, tl_error *error) {
-    (void)into, (void)from, (void)error;
-    return true;
-}
-
 static void keep(void *types) {
     (void)types;
 }
@@ -51,12 +46,8 @@ bool event_types_learn_streams(event_types *types, tl_run *run, tl_error *error)
     if (!has_streams)
         return true;
     types->met[EVENT_PID] = types->met[EVENT_TID] = TL_HOLDS(TL_INT);
-    tl_fold fold = {.needs = types->columns->needs,
-                    .context = types,
-                    .make = share,
-                    .add = add_batch,
-                    .merge = merge_nothing,
-                    .free = keep};
+    tl_fold fold = {
+        .needs = types->columns->needs, .context = types, .make = share, .add = add_batch, .free = keep};
     fold.needs.columns &= ~(unsigned)TL_NEED_ARGS;
     return !types->columns->key_count || tl_fold_events(run, &fold, error);
 }

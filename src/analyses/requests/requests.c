@@ -83,6 +83,10 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
     return true;
 }
 
+static bool settle_state(void *self, tl_error *error) {
+    return tl_sorter_settle(((state *)self)->parts, error);
+}
+
 static bool merge_states(void *into, void *from, tl_error *error) {
     return tally_merge(&((state *)into)->tally, &((state *)from)->tally, error) &&
            tl_sorter_join(((state *)into)->parts, ((state *)from)->parts, error);
@@ -165,6 +169,7 @@ static bool answer_requests(const tl_analysis *self, tl_run *run, tl_answer *ans
                     .context = &q,
                     .make = make_state,
                     .add = add_batch,
+                    .settle = settle_state,
                     .merge = merge_states,
                     .free = free_state,
                     .selects_itself = true};
