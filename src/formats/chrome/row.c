@@ -70,6 +70,7 @@ static void read_details(tl_parser *parser, const tl_record *record, tl_event *e
 
 void tl_add_details(tl_parser *parser, const tl_record *record, size_t row) {
     tl_batch *batch = &parser->piece->batch;
+    bool keeps_record = batch->columns & TL_NEED_RECORD;
     tl_event event;
     read_details(parser, record, &event);
     if (!batch->args)
@@ -84,7 +85,7 @@ void tl_add_details(tl_parser *parser, const tl_record *record, size_t row) {
         batch->nesting[row] = event.nesting;
     if (batch->args)
         batch->args[row] = event.args;
-    if (!(batch->columns & TL_NEED_RECORD))
+    if (!keeps_record)
         return;
     batch->phase[row] = event.phase;
     batch->id[row] = event.id;
