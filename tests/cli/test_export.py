@@ -71,6 +71,20 @@ def check_round_trip(source, copy, *selection):
     return has_new_pids
 
 
+def members_of(path):
+    """Their texts, since ISA-L's bytes vary with the address of its state. A plain file is one member."""
+    rest = path.read_bytes()
+    if path.suffix != ".gz":
+        return [rest]
+    members = []
+    while rest:
+        inflater = zlib.decompressobj(31)
+        members.append(inflater.decompress(rest))
+        assert inflater.eof
+        rest = inflater.unused_data
+    return members
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_trace_reads_back_the_same(write, tmp_path, seed):
     random = Random(seed)
@@ -90,7 +104,7 @@ def test_a_random_trace_reads_back_the_same(write, tmp_path, seed):
     for copy in (chrome, dftracer):
         other = tmp_path / f"other-{copy.name}"
         export(other, source, *selection, "--jobs", 3, env={"TRACELODE_CHUNK_SIZE": 900})
-        assert other.read_bytes() == copy.read_bytes()
+        assert members_of(other) == members_of(copy)
 
 
 @pytest.mark.parametrize("source", SAMPLES, ids=lambda path: path.name)
@@ -245,13 +259,8 @@ def test_parts_tell_of_an_event_too_large_and_of_older_parts(write, tmp_path):
 def test_compressed_output_has_members_of_whole_lines_whatever_the_jobs_and_memory(write, tmp_path):
     source = write(lines(span("a", 9000 - i, 1, args={"text": str(i) * 150}) for i in range(9000)))
     plain = export(tmp_path / "out.pfw", source).read_bytes()
-    rest = export(tmp_path / "out.pfw.gz", source, "--jobs", 3, "--memory", "1MiB").read_bytes()
-    assert rest == export(tmp_path / "one.pfw.gz", source, "--jobs", 1).read_bytes()
-    members = []
-    while rest:
-        inflater = zlib.decompressobj(31)
-        members.append(inflater.decompress(rest))
-        rest = inflater.unused_data
+    members = members_of(export(tmp_path / "out.pfw.gz", source, "--jobs", 3, "--memory", "1MiB"))
+    assert members == members_of(export(tmp_path / "one.pfw.gz", source, "--jobs", 1))
     assert len(members) > 3
     assert all(member.endswith(b"}\n") for member in members if member)
     assert b"".join(members) == plain
