@@ -42,19 +42,11 @@ static bool add_batch(void *self, const tl_batch *batch, tl_error *error) {
     return true;
 }
 
-static bool settle_joint(void *self, tl_error *error) {
-    const joint *j = self;
-    for (size_t i = 0; i < j->list.count; i++)
-        if (j->list.folds[i].settle && !j->list.folds[i].settle(j->states[i], error))
-            return false;
-    return true;
-}
-
 static bool merge_joints(void *self, void *other, tl_error *error) {
     const joint *into = self;
     const joint *from = other;
     for (size_t i = 0; i < into->list.count; i++)
-        if (into->list.folds[i].merge && !into->list.folds[i].merge(into->states[i], from->states[i], error))
+        if (!into->list.folds[i].merge(into->states[i], from->states[i], error))
             return false;
     return true;
 }
@@ -64,7 +56,6 @@ bool tl_fold_jointly(tl_run *run, const tl_fold *folds, size_t count, void **sta
                     .context = &(fold_list){folds, count},
                     .make = make_joint,
                     .add = add_batch,
-                    .settle = settle_joint,
                     .merge = merge_joints,
                     .free = free_joint};
     fold.needs.ignores_starts = true;
