@@ -147,7 +147,7 @@ static double middle_of(uint32_t bucket) {
     return value;
 }
 
-/* Shell's sort: for so few values it beats qsort, and it only reads those that an earlier rank has sorted. */
+/* Shell's sort, which beats qsort on so few values. Each rank sorts again, and then nothing moves. */
 static void sort_values(double *values, size_t count) {
     static const size_t gaps[] = {57, 23, 10, 4, 1};
     for (const size_t *gap = gaps; gap < gaps + TL_COUNT(gaps); gap++)
