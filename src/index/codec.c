@@ -2,8 +2,6 @@
 
 #include "model/events.h"
 
-#include <zstd.h>
-
 /* Level 1 would save a fifth of the bytes, and cost a tenth more time to read. */
 enum { LEVEL = -1, SAMPLES = 32, THOUSAND = 1000 };
 /* A fuzzer's changes to compressed bytes would try zstd, and not our decoders. */
@@ -17,8 +15,7 @@ enum { BEST_RATIO = 32 << 10 };
 enum { IS_DELTA = 1, HAS_NONE = 2, IN_THOUSANDS = 4, WIDTH_SHIFT = 3 };
 
 void index_codec_free(index_codec *codec) {
-    ZSTD_freeCCtx(codec->compressor);
-    ZSTD_freeDCtx(codec->decompressor);
+    tl_compressor_free(&codec->compressor);
     tl_buffer_free(&codec->planes);
     *codec = (index_codec){0};
 }
@@ -27,15 +24,9 @@ void index_codec_free(index_codec *codec) {
 void index_pack_bytes(index_codec *codec, tl_slice bytes, tl_buffer *out) {
     enum { LENGTH_ROOM = 10 };
     tl_wire_add_number(out, bytes.length);
-    if (bytes.length >= SMALLEST_COMPRESSED && !codec->compressor)
-        codec->compressor = ZSTD_createCCtx();
-    char *room = bytes.length >= SMALLEST_COMPRESSED && codec->compressor
-                     ? tl_buffer_room(out, bytes.length + LENGTH_ROOM)
-                     : NULL;
-    size_t size = room ? ZSTD_compressCCtx(codec->compressor, room + LENGTH_ROOM, bytes.length - 1,
-                                           bytes.data, bytes.length, LEVEL)
-                       : 0;
-    if (!room || ZSTD_isError(size)) {
+    char *room = bytes.length >= SMALLEST_COMPRESSED ? tl_buffer_room(out, bytes.length + LENGTH_ROOM) : NULL;
+    size_t size = room ? tl_compress(&codec->compressor, bytes, LEVEL, room + LENGTH_ROOM) : 0;
+    if (!size) {
         tl_wire_add_text(out, bytes);
         return;
     }
@@ -52,12 +43,11 @@ void index_unpack_bytes(index_codec *codec, tl_wire *wire, tl_buffer *out) {
         tl_buffer_add(out, stored);
         return;
     }
-    if (!codec->decompressor)
-        codec->decompressor = ZSTD_createDCtx();
-    char *room = codec->decompressor ? tl_buffer_room(out, size) : NULL;
-    if (!room)
+    char *room = tl_buffer_room(out, size);
+    tl_status status = room ? tl_decompress(&codec->compressor, stored, room, size) : TL_ERROR_MEMORY;
+    if (status == TL_ERROR_MEMORY)
         out->failed = true;
-    else if (ZSTD_decompressDCtx(codec->decompressor, room, size, stored.data, stored.length) == size)
+    else if (status == TL_OK)
         out->length += size;
     else
         wire->is_broken = true;

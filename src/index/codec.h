@@ -5,11 +5,12 @@
  */
 #pragma once
 
+#include "base/compressor.h"
 #include "base/wire.h"
 
 /* One thread's working space. A zeroed one is ready. */
 typedef struct {
-    void *compressor, *decompressor;
+    tl_compressor compressor;
     tl_buffer planes;
 } index_codec;
 

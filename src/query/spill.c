@@ -1,11 +1,11 @@
 #include "query/spill.h"
 
+#include "base/compressor.h"
 #include "base/system.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <zstd.h>
 
 enum { WRITE_SIZE = 256 << 10, LEVEL = -5 };
 
@@ -18,8 +18,7 @@ struct tl_spill {
     int file;
     uint64_t written, plain_bytes;
     tl_buffer unwritten, packed;
-    ZSTD_CCtx *compressor;
-    ZSTD_DCtx *decompressor;
+    tl_compressor compressor;
 };
 
 tl_spill *tl_spill_open(uint64_t plain_bytes, tl_error *error) {
@@ -39,8 +38,7 @@ void tl_spill_close(tl_spill *spill) {
     close(spill->file);
     tl_buffer_free(&spill->unwritten);
     tl_buffer_free(&spill->packed);
-    ZSTD_freeCCtx(spill->compressor);
-    ZSTD_freeDCtx(spill->decompressor);
+    tl_compressor_free(&spill->compressor);
     free(spill);
 }
 
@@ -48,24 +46,17 @@ uint64_t tl_spill_end(const tl_spill *spill) {
     return spill->written + spill->unwritten.length;
 }
 
-/* The block's own length if it is to stay as it is. */
-static size_t compress(tl_spill *spill, tl_slice block, char *out) {
-    if (tl_spill_end(spill) < spill->plain_bytes ||
-        (!spill->compressor && !(spill->compressor = ZSTD_createCCtx())))
-        return block.length;
-    size_t size =
-        ZSTD_compressCCtx(spill->compressor, out, block.length - 1, block.data, block.length, LEVEL);
-    return ZSTD_isError(size) ? block.length : size;
-}
-
 bool tl_spill_add(tl_spill *spill, tl_slice block, tl_error *error) {
     char *room = tl_buffer_room(&spill->unwritten, sizeof(sizes) + block.length);
     if (!room)
         return tl_out_of_memory(error);
-    sizes size = {block.length, compress(spill, block, room + sizeof size)};
+    char *body = room + sizeof(sizes);
+    size_t packed =
+        tl_spill_end(spill) < spill->plain_bytes ? 0 : tl_compress(&spill->compressor, block, LEVEL, body);
+    if (!packed)
+        memcpy(body, block.data, block.length);
+    sizes size = {block.length, packed ? packed : block.length};
     memcpy(room, &size, sizeof size);
-    if (size.stored == size.plain)
-        memcpy(room + sizeof size, block.data, block.length);
     spill->unwritten.length += sizeof size + size.stored;
     return spill->unwritten.length < WRITE_SIZE || tl_spill_flush(spill, error);
 }
@@ -86,11 +77,14 @@ static bool read_bytes(const tl_spill *spill, uint64_t *offset, void *out, size_
 
 static bool read_packed(tl_spill *spill, uint64_t *offset, sizes size, char *out, tl_error *error) {
     char *packed = tl_buffer_room(&spill->packed, size.stored);
-    if (!packed || (!spill->decompressor && !(spill->decompressor = ZSTD_createDCtx())))
+    if (!packed)
         return tl_out_of_memory(error);
-    return read_bytes(spill, offset, packed, size.stored, error) &&
-           (ZSTD_decompressDCtx(spill->decompressor, out, size.plain, packed, size.stored) == size.plain ||
-            tl_fail(error, TL_ERROR_SYSTEM, "a temporary file is damaged"));
+    if (!read_bytes(spill, offset, packed, size.stored, error))
+        return false;
+    tl_status status = tl_decompress(&spill->compressor, (tl_slice){packed, size.stored}, out, size.plain);
+    if (status == TL_ERROR_MEMORY)
+        return tl_out_of_memory(error);
+    return status == TL_OK || tl_fail(error, TL_ERROR_SYSTEM, "a temporary file is damaged");
 }
 
 bool tl_spill_read(tl_spill *spill, uint64_t *offset, tl_buffer *block, tl_error *error) {
